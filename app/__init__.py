@@ -1,0 +1,1 @@
+"""lookwho tells a robot who is speaking."""

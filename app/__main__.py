@@ -1,0 +1,5 @@
+import sys
+
+from lookwho.cli import main
+
+sys.exit(main())

@@ -1,0 +1,69 @@
+"""The command line. Only the chosen command's module is imported, so `--help` is quick."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from lookwho.core.errors import BadInput, Failure
+
+COMMANDS = {
+    "enroll": "add people to the gallery from videos, photos or sound",
+    "people": "list, rename, forget, export or import people",
+    "replay": "say who speaks in recordings",
+    "live": "say who is speaking now, and turn the head to them",
+    "demo": "follow a conversation in a simulated room",
+    "doctor": "check devices and models, and write a rig file",
+    "models": "download the neural engine's models",
+    "score": "compare results with labels",
+    "train": "refit the project's own small models on labelled media",
+    "bench": "stress each actor and the whole graph",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Actors and workers share out the cores; BLAS threads on top of that only spin.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+    logging.basicConfig(format="lookwho: %(message)s")
+    try:
+        args = _parse(sys.argv[1:] if argv is None else list(argv))
+        return int(args.run(args) or 0)
+    except Failure as error:
+        return _report(str(error), error.exit_status)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit's flush fails again
+        return 1
+    except OSError as error:
+        bad_path = isinstance(
+            error, FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
+        )
+        where = f"{error.filename}: " if error.filename else ""
+        return _report(f"{where}{error.strerror or error}", 2 if bad_path else 1)
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = Parser(prog="lookwho", description="Tells a robot who is speaking.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if argv[:1] == [name]:
+            module = importlib.import_module(f"lookwho.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv or ["--help"])
+
+
+def _report(message: str, status: int) -> int:
+    print(f"lookwho: {message}", file=sys.stderr)
+    return status

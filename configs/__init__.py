@@ -1,0 +1,1 @@
+"""The schema and defaults of settings and rigs."""

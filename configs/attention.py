@@ -1,0 +1,7 @@
+"""The `[attention]` table of the settings."""
+
+from lookwho.configs.section import Section
+
+
+class Attention(Section, frozen=True):
+    pass

@@ -1,0 +1,7 @@
+"""The `[classic]` table of the settings."""
+
+from lookwho.configs.section import Section
+
+
+class Classic(Section, frozen=True):
+    pass

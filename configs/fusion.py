@@ -1,0 +1,7 @@
+"""The `[fusion]` table of the settings."""
+
+from lookwho.configs.section import Section
+
+
+class Fusion(Section, frozen=True):
+    pass

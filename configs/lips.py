@@ -1,0 +1,7 @@
+"""The `[lips]` table of the settings."""
+
+from lookwho.configs.section import Section
+
+
+class Lips(Section, frozen=True):
+    pass

@@ -1,0 +1,24 @@
+"""The settings file: how lookwho decides, as opposed to the rig that it runs on."""
+
+from typing import Literal
+
+from lookwho.configs.attention import Attention
+from lookwho.configs.classic import Classic
+from lookwho.configs.fusion import Fusion
+from lookwho.configs.lips import Lips
+from lookwho.configs.live import Live
+from lookwho.configs.section import Section
+from lookwho.configs.sight import Sight
+
+EngineName = Literal["neural", "classic"]
+
+
+class Settings(Section, frozen=True):
+    engine: EngineName = "neural"
+    trained_file: str | None = None  # written by `lookwho train`; what it lacks comes from the shipped fits
+    sight: Sight = Sight()
+    lips: Lips = Lips()
+    fusion: Fusion = Fusion()
+    classic: Classic = Classic()
+    attention: Attention = Attention()
+    live: Live = Live()

@@ -1,0 +1,7 @@
+"""The `[sight]` table of the settings."""
+
+from lookwho.configs.section import Section
+
+
+class Sight(Section, frozen=True):
+    pass

@@ -1,0 +1,1 @@
+"""Messages, stages, fusion, the gallery and formats. No Ray and no devices."""

@@ -1,0 +1,1 @@
+"""An engine is a choice of parts behind the protocols of `lookwho.core.parts`."""

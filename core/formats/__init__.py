@@ -1,0 +1,1 @@
+"""Files that users write and that other programs read."""

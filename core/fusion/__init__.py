@@ -1,0 +1,1 @@
+"""From the cues to who is speaking."""

@@ -1,0 +1,1 @@
+"""The people whom lookwho knows by name."""

@@ -1,0 +1,1 @@
+"""Speech, its direction and whose voice it is."""

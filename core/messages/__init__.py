@@ -1,0 +1,1 @@
+"""What stages tell each other: immutable, and stamped with their tick."""

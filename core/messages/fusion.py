@@ -1,0 +1,53 @@
+"""What fusion decides."""
+
+from lookwho.core.geometry import Box
+from lookwho.core.messages.base import Message, Record
+
+
+class Speaker(Record, frozen=True):
+    person: str
+    known: bool
+    face: int | None  # None out of view
+    azimuth_deg: float | None
+    confidence: float
+    cues: dict[str, float] = {}  # each cue's share of the evidence for this speaker  # noqa: RUF012
+
+
+class Face(Record, frozen=True):
+    id: int
+    box: tuple[int, int, int, int]
+    person: str | None  # None until the face has been seen well enough to tell
+    known: bool
+    speaking: float
+    azimuth_deg: float | None = None
+    elevation_deg: float | None = None
+
+
+class Event(Record, frozen=True):
+    """One line of `events.jsonl`."""
+
+    t: float
+    speakers: tuple[Speaker, ...] = ()
+    faces: tuple[Face, ...] = ()
+
+
+class Remembered(Record, frozen=True):
+    """Someone present but out of view."""
+
+    person: str
+    known: bool
+    azimuth_deg: float | None
+
+
+class Verdict(Message, frozen=True):
+    event: Event
+    remembered: tuple[Remembered, ...] = ()
+    aliases: tuple[tuple[str, str], ...] = ()  # (guest, person) for each guest who just proved to be another
+
+
+class Focus(Message, frozen=True):
+    """Feedback to the camera, by face id. It carries the trackers' boxes too, to save a message per face."""
+
+    boxes: dict[int, Box | None]
+    speaking: dict[int, float]
+    identify: tuple[int, ...] = ()  # faces of which fusion wants another embedding

@@ -1,0 +1,25 @@
+"""What is heard in a block."""
+
+from lookwho.core.arrays import Floats
+from lookwho.core.messages.base import Message
+
+
+class Hearing(Message, frozen=True):
+    """Without sound every field is None: that is missing evidence, not silence."""
+
+    speech: Floats | None = None  # the probability of speech in each of the block's five frames
+    # For each of AZIMUTHS_DEG, in the microphones' frame, this block's evidence of a voice from there.
+    # Zero says nothing, and blocks add up. None without microphone positions.
+    direction: Floats | None = None
+    mono: Floats | None = None  # the block as one channel
+    lips_sound: Floats | None = None  # what the lip reader needs of the sound, computed once for all faces
+    own_voice: bool = False
+
+
+class Voice(Message, frozen=True):
+    """How the latest speech sounds. `span_s` is zero in a block that was not scored."""
+
+    span_s: float = 0.0  # how much speech, up to the end of this block, the rest describes
+    embedding: Floats | None = None  # neural engine
+    candidates: dict[str, float] | None = None  # classic engine: the likeliest enrolled people
+    features: Floats | None = None  # classic engine: this block's cepstra, from which guests are learned

@@ -1,0 +1,23 @@
+"""What the devices give, one message each per block."""
+
+from lookwho.core.arrays import Floats
+from lookwho.core.geometry import Bearing
+from lookwho.core.messages.base import Message
+from lookwho.core.picture import Picture
+
+
+class Sound(Message, frozen=True):
+    samples: Floats | None  # microphones x BLOCK_SAMPLES in [-1, 1]; None where there is no sound at all
+    lost_s: float = 0.0  # how much of the block a device lost; silence stands in for it
+    own_voice: bool = False  # the robot itself is talking
+
+
+class Frames(Message, frozen=True):
+    """Whole frames never leave the camera's process, so this message is never encoded."""
+
+    pictures: tuple[Picture, ...]  # one per `frame_times_s`, repeated if the source is slower; or none
+    dropped: int = 0
+
+
+class Poses(Message, frozen=True):
+    poses: tuple[Bearing, ...]  # where the head pointed at each of `frame_times_s`

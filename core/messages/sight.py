@@ -1,0 +1,46 @@
+"""What is seen in a block."""
+
+from lookwho.core.arrays import Floats, Image
+from lookwho.core.geometry import Box
+from lookwho.core.messages.base import Message, Record
+
+
+class Detection(Record, frozen=True):
+    box: Box
+    score: float
+    landmarks: Floats | None = None  # points x 2; which points is up to the engine
+
+
+class Glance(Message, frozen=True):
+    """A reduced frame for the face finder, or none in a tick that needs no search."""
+
+    image: Image | None = None
+    scale: float = 1.0  # frame pixels per pixel of `image`
+
+
+class Detections(Message, frozen=True):
+    faces: tuple[Detection, ...] | None = None  # in frame pixels; None where no search was made
+
+
+class Crops(Message, frozen=True):
+    """One face's region in each frame of a block."""
+
+    slot: int  # which tracker follows it
+    face: int
+
+
+class View(Message, frozen=True):
+    """Which faces the camera handed to trackers, so that fusion knows which reports to wait for."""
+
+    size: tuple[int, int] | None = None  # None without a picture
+    faces: tuple[int, ...] = ()
+    cut: bool = False  # the shot changed in this block
+
+
+class FaceReport(Message, frozen=True):
+    face: int
+    box: Box | None  # in the block's last frame; None when the face was not found there
+    motion: Floats | None = None  # how much the mouth moved in each frame: cheap, and always there
+    lips: Floats | None = None  # log odds of speaking in each frame; None where the lips were not read
+    embedding: Floats | None = None  # now and then; one row as the engine's `FacePrinter` makes them
+    quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face

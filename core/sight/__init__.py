@@ -1,0 +1,1 @@
+"""Finding faces, following them, and reading their lips."""

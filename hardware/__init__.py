@@ -1,0 +1,1 @@
+"""Microphones, cameras, media files, pan-tilt heads and their stand-ins. No Ray."""

@@ -1,0 +1,81 @@
+"""Fixtures for all tests. What a test lacks makes it skip, except in CI, where it fails."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(name, "1")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def require(condition, reason):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Keeps tests away from the user's own gallery and model cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("LOOKWHO_MODELS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), "needs the reference data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def models(shared):
+    return shared / "models"
+
+
+@pytest.fixture(scope="session")
+def setup(models):
+    from lookwho.core.setup import Setup
+
+    return Setup(models_dir=str(models))
+
+
+@pytest.fixture(scope="session")
+def program():
+    """`program("strace")` is that program's path."""
+
+    def find(name):
+        require(shutil.which(name), f"needs the program {name}")
+        return shutil.which(name)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def root():
+    require(os.geteuid() == 0, "needs root")
+
+
+@pytest.fixture(scope="session")
+def lookwho():
+    """Runs the command line in a process of its own."""
+
+    def run(*args, status=0, **options):
+        command = [sys.executable, "-m", "lookwho", *map(str, args)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
