@@ -1,0 +1,1 @@
+"""Lip readers: whether one face is speaking."""
