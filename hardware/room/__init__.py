@@ -1,0 +1,1 @@
+"""A simulated room: what camera and microphones get depends on where the head points."""

@@ -1,0 +1,49 @@
+"""`python -m lookwho.hardware.room TALKERS --out DIR` composes a seeded training set."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from lookwho.core.errors import BadInput, Failure
+from lookwho.hardware.room.recording import write_recording
+from lookwho.hardware.room.talkers import clips_in, read_talkers
+from lookwho.hardware.room.variety import Material, varied_scenario
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "python -m lookwho.hardware.room", description="Compose training scenes."
+    )
+    parser.add_argument("talkers", type=Path, help="a folder with one sub-folder of clips per person")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--count", type=int, default=24)
+    parser.add_argument("--seconds", type=float, default=40)
+    parser.add_argument("--seed", type=int, default=0, help="of the first scene; the others count up")
+    parser.add_argument("--voices", type=Path, help="more talkers, heard from out of view")
+    parser.add_argument("--voices-from-s", type=float, default=0, help="leave out each voice clip's start")
+    parser.add_argument("--noise", type=Path, help="a folder of noise recordings")
+    parser.add_argument("--stranger", action="append", default=[], help="a talker who is never enrolled")
+    parser.add_argument("--sound-only", action="store_true")
+    try:
+        _compose(parser.parse_args(arguments))
+    except Failure as error:
+        print(error, file=sys.stderr)
+        return error.exit_status
+    return 0
+
+
+def _compose(args: argparse.Namespace) -> None:
+    if args.seed < 0 or args.count < 1 or not 1 <= args.seconds <= 86_400:
+        raise BadInput("--seed must be at least 0, --count at least 1 and --seconds from 1 to 86400")
+    voices = read_talkers(args.voices, from_s=args.voices_from_s) if args.voices else []
+    noises = clips_in(args.noise) if args.noise else []
+    if args.noise and not noises:
+        raise BadInput(f"{args.noise} holds no recordings")
+    material = Material(read_talkers(args.talkers), voices, noises, args.stranger)
+    for seed in range(args.seed, args.seed + args.count):
+        scenario = varied_scenario(material, args.seconds, seed)
+        print(write_recording(scenario, args.out, f"scene{seed:02}", picture=not args.sound_only), flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
