@@ -27,6 +27,16 @@ class Crops(Message, frozen=True):
 
     slot: int  # which tracker follows it
     face: int
+    size: tuple[int, int]  # of the whole frame
+    expected: Box  # where the camera takes the face to be in the last frame
+    windows: tuple[Box, ...]  # the region in each frame; it moves with the face and against the head
+    grey: Image  # frames x height x width
+    colour: Image  # the last frame again, coarser
+    lips_sound: Floats | None = None
+    read_above: float | None = None  # read the lips if the mouth moves this much; None for not at all
+    speaking: float = 0.0  # fusion's latest belief: under overload the least likely go unread first
+    identify: bool = False  # fusion wants another embedding
+    cut: bool = False
 
 
 class View(Message, frozen=True):

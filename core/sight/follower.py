@@ -1,0 +1,57 @@
+"""Finds a face again near where it should be, once a tick."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lookwho.core.geometry import Box
+from lookwho.core.messages.sight import Detection
+from lookwho.core.picture import Picture
+from lookwho.core.setup import Setup
+from lookwho.core.sight.yunet import YuNet
+
+FACE_PX = 48  # the height at which the detector is shown the face
+KEEP_SCORE = 0.45  # a face that was just there needs less proof than a new one
+FIND_SCORE = 0.6
+GOOD_FACE_PX = 80
+
+
+class Sighting(NamedTuple):
+    box: Box  # in frame pixels
+    quality: float  # 1 for a large, frontal, sharp face
+
+
+class Follower(Protocol):
+    """Follows one face."""
+
+    def __call__(self, picture: Picture, guess: Box, *, held: bool) -> Sighting | None:
+        """`held` says that the face was there a tick ago, and so that the guess is close."""
+
+
+class Redetector:
+    """Runs YuNet on a picture so small that it costs little."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._detector = YuNet(setup, KEEP_SCORE)
+
+    def __call__(self, picture: Picture, guess: Box, *, held: bool) -> Sighting | None:
+        side_px, reach, min_score = (96, 0.5, KEEP_SCORE) if held else (160, 1.1, FIND_SCORE)
+        area = guess.square(side_px / FACE_PX)
+        scale = area.side / side_px
+        sightings = []
+        for face in self._detector(picture.cut(area, (side_px, side_px), colour=True)):
+            x, y, width, height = (value * scale for value in face.box)
+            box = Box(area.x + x, area.y + y, width, height)
+            near = math.dist(box.centre, guess.centre) < reach * guess.side
+            if near and face.score >= min_score and 0.55 < box.side / guess.side < 1.8:
+                sightings.append(Sighting(box, _quality(face, box.side)))
+        return min(sightings, key=lambda seen: math.dist(seen.box.centre, guess.centre), default=None)
+
+
+def _quality(face: Detection, side_px: float) -> float:
+    """Blur, hands and masks lower the detector's score, and a turned head brings the eyes together."""
+    assert face.landmarks is not None
+    eyes_apart = math.dist(*face.landmarks[:2]) / face.box.side
+    shares = [side_px / GOOD_FACE_PX, (eyes_apart - 0.1) / 0.2, (face.score - 0.5) / 0.35]
+    return float(np.clip(shares, 0.05, 1).prod())

@@ -1,0 +1,152 @@
+"""The parts of the picture that hold a face, each with a lasting id and a tracker's slot."""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lookwho.configs.sight import Sight
+from lookwho.core.arrays import Floats
+from lookwho.core.clock import BLOCK_FRAMES, LAG_TICKS
+from lookwho.core.geometry import Bearing, Box
+
+LOST_TICKS = 6  # a face hidden for no longer than this keeps its id
+UNHEARD_TICKS = 25  # live, neither tracker nor finder may answer
+SAME_FACE_OVERLAP = 0.5
+WINDOW_FACES = (2.1, 1.8)  # width and height around a face that keeps still, in face heights
+MAX_WINDOW_FACES = 3.2
+CROWD_MARGIN = 1.5  # past the limit, a face takes the place of one this much smaller
+
+# Where a box seen from one pose of the head lies from another.
+Carry = Callable[[Box, Bearing, Bearing], Box]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Region:
+    face: int
+    slot: int
+    box: Box  # where the face was last seen, in the last frame of `tick`, from `pose`
+    tick: int
+    pose: Bearing
+    followed: bool = False  # a tracker has seen it
+    misses: int = 0
+    speed: Floats = field(default_factory=lambda: np.zeros(2))  # pixels per tick, the head's turn aside
+
+    def expected(self, tick: float, pose: Bearing, carry: Carry) -> Box:
+        x, y = (self.speed * min(tick - self.tick, LAG_TICKS + 1)).tolist()
+        return carry(self.box._replace(x=self.box.x + x, y=self.box.y + y), self.pose, pose)
+
+    def windows(self, tick: int, poses: Sequence[Bearing], carry: Carry) -> tuple[Box, ...]:
+        """Wider around a face that moves or is not held. On whole pixels, which are the cheapest to cut."""
+        doubt = 0.0 if self.followed and not self.misses else 1.0
+        spans = np.minimum(WINDOW_FACES + 3 * np.abs(self.speed) / self.box.side + doubt, MAX_WINDOW_FACES)
+        width, height = (round(span * self.box.side) for span in spans.tolist())
+        centres = [
+            self.expected(tick + (frame + 1) / BLOCK_FRAMES - 1, pose, carry).centre
+            for frame, pose in enumerate(poses)
+        ]
+        return tuple(Box(round(x - width / 2), round(y - height / 2), width, height) for x, y in centres)
+
+    def move(self, box: Box, tick: int, pose: Bearing, carry: Carry) -> None:
+        if tick > self.tick:
+            shift = np.subtract(box.centre, carry(self.box, self.pose, pose).centre) / (tick - self.tick)
+            # Only steady movement is projected: a nod turns back within the lag.
+            self.speed = (self.speed + shift) / 2 if np.abs(shift).max() > 0.04 * box.side else np.zeros(2)
+        self.box, self.tick, self.pose = box, tick, pose
+
+
+@dataclass(frozen=True)
+class Sent:
+    """What the camera did in a tick, kept until the answers to it come."""
+
+    tick: int
+    pose: Bearing
+    expected: dict[int, Box]  # by face
+    cut: bool
+
+
+class Regions:
+    def __init__(self, settings: Sight, carry: Carry) -> None:
+        self.all: list[Region] = []
+        self._settings = settings
+        self._ids = itertools.count(1)
+        self._cut_tick = -1
+        self._carry = carry
+        self._warned = False
+
+    def restart(self, tick: int) -> None:
+        """Ids go on above any that can have been given by `tick`, also by a camera stage that died."""
+        self.all = []
+        self._ids = itertools.count(tick * self._settings.max_faces + 1)
+
+    def cut(self, tick: int) -> None:
+        self._cut_tick = tick
+
+    def follow(self, boxes: dict[int, Box | None], then: Sent) -> None:
+        """Takes the trackers' answers. A face that they do not mention is not lost: its answer was late."""
+        for region in list(self.all):
+            if box := boxes.get(region.face):
+                region.move(box, then.tick, then.pose, self._carry)
+                region.followed, region.misses = True, 0
+            elif region.face in boxes:
+                region.misses += 1
+                if then.cut or region.misses > (LOST_TICKS if region.followed else 1):
+                    self.all.remove(region)
+        for older, newer in itertools.combinations([r for r in self.all if boxes.get(r.face)], 2):
+            if older.box.overlap(newer.box) > SAME_FACE_OVERLAP and newer in self.all:
+                self.all.remove(newer)
+
+    def find(self, boxes: Sequence[Box], then: Sent) -> None:
+        """Takes the finder's answer, after the trackers' for the same tick."""
+        if then.tick < self._cut_tick:  # these faces are of the shot before
+            return
+        claimed: set[int] = set()
+        for box in sorted(boxes, key=lambda box: box.side, reverse=True):
+            where = {r.face: r.expected(then.tick, then.pose, self._carry) for r in self.all}
+            held = [r for r in self.all if not r.misses and _covers(where[r.face], box)]
+            if held:
+                if held[0].tick < then.tick:
+                    held[0].move(box, then.tick, then.pose, self._carry)
+                continue
+            lost = [r for r in self.all if r.misses and r.face not in claimed and _may_be(where[r.face], box)]
+            region = min(lost, key=lambda r: math.dist(where[r.face].centre, box.centre), default=None)
+            if region and then.expected.get(region.face, box).overlap(box) < SAME_FACE_OVERLAP:
+                region.move(box, then.tick, then.pose, self._carry)  # it outran its window
+                claimed.add(region.face)
+                continue
+            if region:  # its tracker had this face before its eyes and said that it is someone else
+                self.all.remove(region)
+            self._start(box, then)
+
+    def expire(self, tick: int) -> None:
+        self.all = [region for region in self.all if tick - region.tick <= UNHEARD_TICKS]
+
+    def _start(self, box: Box, then: Sent) -> None:
+        if box.side < self._settings.min_face_px:
+            return
+        if len(self.all) >= self._settings.max_faces:
+            least = min(self.all, key=lambda region: 0 if region.misses else region.box.side)
+            if not least.misses and not self._warned:
+                log.warning("more than %d faces are in view: following the largest", len(self.all))
+                self._warned = True
+            if not least.misses and box.side < CROWD_MARGIN * least.box.side:
+                return
+            self.all.remove(least)
+        slot = min(set(range(self._settings.max_faces)) - {region.slot for region in self.all})
+        self.all.append(Region(next(self._ids), slot, box, then.tick, then.pose))
+
+
+def _covers(known: Box, found: Box) -> bool:
+    (x, y), (found_x, found_y) = known.centre, found.centre
+    return known.overlap(found) > 0.3 or (
+        abs(x - found_x) < known.width / 2 and abs(y - found_y) < known.height / 2
+    )
+
+
+def _may_be(lost: Box, found: Box) -> bool:
+    return math.dist(lost.centre, found.centre) < 2 * lost.side and 2 / 3 < found.side / lost.side < 1.5

@@ -1,0 +1,115 @@
+"""The stage that owns one face at a time: where it is, whether its lips speak, and what it looks like."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lookwho.core.arrays import Floats
+from lookwho.core.geometry import Box
+from lookwho.core.messages.sight import Crops, FaceReport
+from lookwho.core.parts import FacePrinter, Inputs, LipReader
+from lookwho.core.setup import Setup
+from lookwho.core.sight.crops import LastFrame, inside
+from lookwho.core.sight.flow import Flow, Moved
+from lookwho.core.sight.follower import Follower, Redetector, Sighting
+from lookwho.core.sight.identity import Identity, Match
+
+COAST_TICKS = 5  # how long a face that the follower misses is carried by its look alone
+COAST_LIKENESS = 0.85
+ABRUPT_LIKENESS = 0.8
+MOTION_KEPT = 0.6  # per tick: a speaker's mouth rests between words
+
+
+class Parts(NamedTuple):
+    """What an engine puts in a tracker. Follower and lip reader are made anew for each face."""
+
+    follower: Callable[[], Follower]
+    lip_reader: Callable[[], LipReader]
+    printer: FacePrinter
+    match: Match | None = None  # without it every cut ends a track
+    always_read: bool = False  # for a lip reader too cheap to be worth sparing
+
+
+class Tracker:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._track: _Track | None = None
+        parts.follower(), parts.lip_reader()  # loads their models before a face waits for them
+
+    def step(self, inputs: Inputs) -> list[FaceReport]:
+        reports = []
+        for crops in inputs.all(Crops):
+            if self._track is None or self._track.face != crops.face:
+                self._track = _Track(crops.face, self._parts)
+            reports.append(self._track.report(crops))
+        return reports
+
+
+def neural_tracker(setup: Setup) -> Tracker:
+    from lookwho.core.lips.choice import lip_reader
+    from lookwho.core.sight.sface import SFace
+
+    follower, printer = Redetector(setup), SFace(setup)
+    printer.load()
+    return Tracker(Parts(lambda: follower, lambda: lip_reader(setup), printer, printer.match))
+
+
+class _Track:
+    def __init__(self, face: int, parts: Parts) -> None:
+        self.face = face
+        self._follower, self._reader = parts.follower(), parts.lip_reader()
+        self._identity = Identity(parts.printer, parts.match, face)
+        self._always_read = parts.always_read
+        self._flow = Flow()
+        self._box: Box | None = None
+        self._tick = -1
+        self._coasted = 0
+        self._activity = 0.0
+        self._doubted = False  # the face may have become another's since its last embedding
+
+    def report(self, crops: Crops) -> FaceReport:
+        if self._identity.ended:
+            return FaceReport(crops.tick, self.face, None)
+        last = self._box if crops.tick == self._tick + 1 else None
+        if last is None:
+            self._flow = Flow()
+        moved = self._flow(crops, last or crops.expected)
+        seen = self._follower(LastFrame(crops), moved.boxes[-1], held=last is not None)
+        self._doubted |= last is None or moved.likeness < ABRUPT_LIKENESS
+        self._coasted = 0 if seen else self._coasted + 1
+        boxes = _corrected(moved, seen.box, smooth=last is not None) if seen else moved.boxes
+        coasts = last and not crops.cut and self._coasted <= COAST_TICKS and moved.likeness > COAST_LIKENESS
+        in_frame = all(0 <= at < end for at, end in zip(boxes[-1].centre, crops.size, strict=True))
+        embedding = self._embed(crops, seen) if seen and in_frame else None
+        found = (seen or coasts) and in_frame and not self._identity.ended
+        self._identity.ended |= crops.cut and not found
+        self._box, self._tick = boxes[-1] if found else None, crops.tick
+        local = [inside(*frame) for frame in zip(boxes, crops.windows, crops.grey, strict=True)]
+        self._reader.watch(list(crops.grey), local, crops.lips_sound)
+        if not found:
+            return FaceReport(crops.tick, self.face, None)
+        quality = seen.quality if seen and embedding is not None else 0.0
+        lips = self._read(0.0 if self._always_read else crops.read_above, moved.motion)
+        return FaceReport(crops.tick, self.face, self._box, moved.motion, lips, embedding, quality)
+
+    def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:
+        due = self._identity.wants(crops.tick, seen.quality, asked=crops.identify, doubted=self._doubted)
+        if not (due or crops.cut):
+            return None
+        embedding = self._identity.embed(crops.tick, LastFrame(crops), seen, after_cut=crops.cut)
+        self._doubted = False
+        return embedding
+
+    def _read(self, above: float | None, motion: Floats) -> Floats | None:
+        self._activity = max(float(motion.mean()), self._activity * MOTION_KEPT)
+        return self._reader.read() if above is not None and self._activity >= above else None
+
+
+def _corrected(moved: Moved, seen: Box, *, smooth: bool) -> list[Box]:
+    """Flow is smooth but drifts, and a follower jitters: ease the one towards the other over the block."""
+    error = np.subtract(seen, moved.boxes[-1])
+    if smooth:
+        gain = min(1.0, 0.25 + 2 * float(np.abs(error).max()) / seen.side)
+        error = np.outer(np.arange(1, len(moved.boxes) + 1) / len(moved.boxes) * gain, error)
+    return [Box(*box) for box in (np.array(moved.boxes) + error).tolist()]
