@@ -1,0 +1,51 @@
+"""The options that several commands share, and the `Setup` that they describe."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from lookwho.configs.settings import EngineName
+from lookwho.core.setup import Setup
+
+
+def add_engine_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--engine", choices=get_args(EngineName), help="classic needs no download (default: neural)")
+    add("--settings", type=Path, metavar="FILE", help="a TOML file of settings")
+    add("--models", type=Path, metavar="DIR", help="a folder that holds the models (also LOOKWHO_MODELS)")
+
+
+def add_gallery_option(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
+    """`optional` adds --no-gallery."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--gallery", type=Path, metavar="FILE", help="the enrolled people (default: in your data folder)")
+    if optional:
+        add("--no-gallery", action="store_true", help="treat everyone as a guest")
+
+
+def add_rig_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rig", metavar="FILE", help="a TOML file that says where camera and microphones are"
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """All of the shared options."""
+    add_gallery_option(parser, optional=True)
+    add_rig_option(parser)
+    add_engine_options(parser)
+
+
+def setup_from(args: argparse.Namespace, *, enrolled: bool = True, fetch_models: bool = True) -> Setup:
+    """An option that the command lacks takes its default. Without `enrolled` no gallery is read."""
+    from lookwho.loading import load_setup
+
+    given = vars(args)
+    return load_setup(
+        gallery=enrolled and not given.get("no_gallery") and (given.get("gallery") or True),
+        rig=given.get("rig"),
+        settings=given.get("settings"),
+        engine=given.get("engine"),
+        models=given.get("models"),
+        fetch_models=fetch_models,
+    )

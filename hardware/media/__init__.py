@@ -1,0 +1,1 @@
+"""Recordings, streams and photos, read through PyAV and Pillow."""

@@ -1,0 +1,87 @@
+"""One pass through a container: its sound and its pictures, each with its time from the start."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Self
+
+import av
+from av.stream import Disposition
+
+from lookwho.core.errors import BadInput
+from lookwho.hardware.media.source import MAX_PIXELS, Source, is_url, open_container, shown
+from lookwho.hardware.media.tracks import AudioTrack, TimedPicture, TimedSound, Track, VideoTrack
+
+SHORTFALL_S = 0.5  # a recording that is this much shorter than its header says was cut off
+PRIMING_S = 0.2  # a start this little before zero only primes the decoder
+LENGTH_IS_GUESSED = frozenset({"mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts"})
+
+
+class Decoder:
+    def __init__(self, source: Source, *, use_sound: bool = True, use_picture: bool = True) -> None:
+        self.name = shown(source)
+        self._is_stream = is_url(source)
+        self._container = open_container(source)
+        streams = self._container.streams
+        video = _main([video for video in streams.video if not video.disposition & Disposition.attached_pic])
+        audio = _main([audio for audio in streams.audio if audio.codec_context and audio.channels])
+        starts = [float(s.start_time * s.time_base) for s in (video, audio) if s and s.start_time is not None]
+        self._start_s = 0.0 if -PRIMING_S < min(starts, default=0) < 0 else min(starts, default=0.0)
+        self.video = VideoTrack(video, self._start_s) if video and use_picture else None
+        self.audio = AudioTrack(audio, self._start_s) if audio and use_sound else None
+        self.duration_s = (self._container.duration or 0) / av.time_base or None  # as the header has it
+        self.cut_off = False  # known once `read` has ended
+        if self.video and video.width * video.height > MAX_PIXELS:
+            self.close()
+            raise BadInput(f"{self.name}: its picture is over the limit of {MAX_PIXELS:,} pixels")
+
+    def seek(self, time_s: float) -> None:
+        """Go to `time_s` or before it. Where that cannot be done, reading starts at the beginning."""
+        if time_s > 0 and not self._is_stream:
+            with contextlib.suppress(av.FFmpegError):
+                self._container.seek(round((self._start_s + time_s) * av.time_base))
+
+    def read(self, *, sound: bool = True, picture: bool = True) -> Iterator[TimedSound | TimedPicture]:
+        """In the order stored. A track that is not asked for is not decoded, but its `end_s` is kept up."""
+        tracks: dict[int, Track] = {track.stream.index: track for track in (self.audio, self.video) if track}
+        wanted = [track for track, asked in ((self.audio, sound), (self.video, picture)) if track and asked]
+        for packet in self._packets():
+            if track := tracks.get(packet.stream.index):
+                track.place(packet)
+                if track in wanted:
+                    yield from track.decode(packet)
+        for track in wanted:
+            yield from track.decode(None)
+
+    def _packets(self) -> Iterator[Any]:
+        reached_s = 0.0
+        units_s = [float(stream.time_base or 0) for stream in self._container.streams]
+        try:
+            for packet in self._container.demux():
+                if packet.size:
+                    end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+                    reached_s = max(reached_s, end * units_s[packet.stream.index])
+                    yield packet
+        except av.FFmpegError:
+            self.cut_off = True
+        except IndexError:
+            pass  # PyAV, at the end of a transport stream in which a new stream appeared
+        kind = self._container.format.name
+        if self.duration_s is None:  # Matroska's length is written last
+            self.cut_off |= kind.startswith("matroska") and not self._is_stream
+        elif kind not in LENGTH_IS_GUESSED:
+            self.cut_off |= reached_s < self.duration_s - SHORTFALL_S
+
+    def close(self) -> None:
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _main(streams: list[Any]) -> Any:
+    """The stream that a player would choose."""
+    decodable = [stream for stream in streams if stream.codec_context]
+    return max(decodable, key=lambda stream: bool(stream.disposition & Disposition.default), default=None)

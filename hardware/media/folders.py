@@ -1,0 +1,34 @@
+"""Finds the media in a folder, by suffix, passing over whatever else lies there."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+VIDEO_SUFFIXES = (
+    ".3gp .asf .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv"
+)
+SOUND_SUFFIXES = ".aac .ac3 .aif .aiff .amr .au .caf .flac .m4a .mka .mp3 .oga .ogg .opus .sph .w64 .wav .wma"
+RECORDINGS = frozenset(f"{VIDEO_SUFFIXES} {SOUND_SUFFIXES}".split())
+PHOTOS = frozenset(
+    {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+)
+# Where Windows, macOS archives and network drives keep their own files.
+SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"})
+
+
+def is_stray(path: Path) -> bool:
+    return path.name.startswith(".") or path.name in SYSTEM_FOLDERS
+
+
+def media_in(folder: Path, suffixes: frozenset[str] = RECORDINGS) -> list[Path]:
+    """Those in sub-folders too, sorted."""
+    return list(_walk(folder, suffixes, {folder.resolve()}))
+
+
+def _walk(folder: Path, suffixes: frozenset[str], seen: set[Path]) -> Iterator[Path]:
+    for path in sorted(path for path in folder.iterdir() if not is_stray(path)):
+        if not path.is_dir():
+            if path.suffix.lower() in suffixes:
+                yield path
+        elif path.resolve() not in seen:  # links may form a loop
+            seen.add(path.resolve())
+            yield from _walk(path, suffixes, seen)

@@ -1,0 +1,112 @@
+"""A recording as blocks, from block 0 to the block of its last event."""
+
+import logging
+from collections.abc import Iterator
+
+import msgspec
+
+from lookwho.configs.rig import Microphones
+from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
+from lookwho.core.clock import block_start_s
+from lookwho.core.errors import BadInput
+from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.hardware.media.decoder import Decoder
+from lookwho.hardware.media.source import Source, shown
+from lookwho.hardware.media.tracks import TimedPicture, TimedSound
+
+log = logging.getLogger(__name__)
+
+LEAD_IN_S = 1.0  # read before a later start, so that decoders and the resampler have settled
+
+
+class Recording:
+    """Every iterator opens the source anew, so sound and pictures may be read in different processes."""
+
+    def __init__(
+        self, source: Source, microphones: Microphones | None = None, audio: Source | None = None
+    ) -> None:
+        """`audio` is a separate file that starts with the picture and replaces the recording's own sound."""
+        self.source, self.audio = source, audio
+        self.name = shown(source)
+        self.end_s: float | None = None  # the true length, known once an iterator has ended
+        self.warnings: list[str] = []
+        with self._open(sound=False) as main, self._open(sound=True) as heard:
+            self.has_picture, self.has_sound = main.video is not None, heard.audio is not None
+            self.channels = heard.audio.channels if heard.audio else 0
+            # As the headers have it: missing in a stream, and too long in a file that was cut off.
+            self.duration_s = max(main.duration_s or 0, heard.duration_s or 0) or None
+        if not self.has_sound and (audio or not self.has_picture):
+            raise BadInput(f"{heard.name} has no sound" + ("" if audio else " and no picture"))
+        microphones = microphones or Microphones()
+        self.microphones = (
+            microphones if self.has_picture else msgspec.structs.replace(microphones, delay_s=0)
+        )
+        try:
+            microphone_channels(self.channels or 1, microphones)
+        except BadInput as error:
+            raise BadInput(f"{heard.name}: {error}") from error
+
+    def blocks(self) -> Iterator[tuple[Sound, Frames]]:
+        """What `Pipeline.step` takes."""
+        return zip(self.sounds(), self.frames(), strict=True)
+
+    def sounds(self, first_tick: int = 0) -> Iterator[Sound]:
+        cutter = SoundCutter(self.microphones, first_tick)
+        for samples, rate_hz, time_s in self.timed_sounds(
+            block_start_s(first_tick) + self.microphones.delay_s
+        ):
+            yield from cutter.push(samples, rate_hz, time_s)
+        yield from cutter.finish(last_tick(self.end_s or 0))
+
+    def frames(self, first_tick: int = 0) -> Iterator[Frames]:
+        cutter = FrameCutter(first_tick)
+        for picture, time_s in self.timed_pictures(block_start_s(first_tick)):
+            yield from cutter.push(picture, time_s)
+        yield from cutter.finish(last_tick(self.end_s or 0))
+
+    def timed_sounds(self, from_s: float = 0) -> Iterator[TimedSound]:
+        """The sound as stored, from `from_s` or earlier: all channels, at its own rate."""
+        return (part for part in self._read(from_s, sound=True) if isinstance(part, TimedSound))
+
+    def timed_pictures(self, from_s: float = 0) -> Iterator[TimedPicture]:
+        """Every picture, at the source's own rate."""
+        return (part for part in self._read(from_s, sound=False) if isinstance(part, TimedPicture))
+
+    def _open(self, *, sound: bool) -> Decoder:
+        if self.audio is None:
+            return Decoder(self.source)
+        return Decoder(self.audio, use_picture=False) if sound else Decoder(self.source, use_sound=False)
+
+    def _read(self, from_s: float, *, sound: bool) -> Iterator[TimedSound | TimedPicture]:
+        with self._open(sound=sound) as decoder:
+            decoder.seek(from_s - LEAD_IN_S)
+            yield from decoder.read(sound=sound, picture=not sound)
+        end_s = self._end_s(decoder)
+        if self.audio is not None:
+            with self._open(sound=not sound) as other:
+                list(other.read(sound=False, picture=False))
+            end_s = max(end_s, self._end_s(other))
+        self._check(decoder, sound=sound)
+        self.end_s = end_s
+
+    def _end_s(self, decoder: Decoder) -> float:
+        sound_s = decoder.audio.end_s - min(self.microphones.delay_s, 0) if decoder.audio else 0
+        return max(sound_s, decoder.video.end_s if decoder.video else 0)
+
+    def _check(self, decoder: Decoder, *, sound: bool) -> None:
+        track, what = (decoder.audio, "sound") if sound else (decoder.video, "picture")
+        if track is None:
+            return
+        if not track.decoded and not (self.has_sound and self.has_picture and self._end_s(decoder)):
+            raise BadInput(f"{decoder.name}: none of its {what} can be decoded")
+        if decoder.cut_off:
+            self._warn(
+                f"{decoder.name} is cut off or was never closed: read as far as {self._end_s(decoder):.1f} s"
+            )
+        elif track.damaged or not track.decoded:
+            self._warn(f"{decoder.name}: {'part' if track.decoded else 'all'} of its {what} is unreadable")
+
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            log.warning(message)

@@ -1,0 +1,62 @@
+"""Opens a file or a stream's address, and nothing else that it may point to."""
+
+import re
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from lookwho.core.errors import BadInput
+
+Source = str | Path
+
+MAX_PIXELS = 8192 * 4608
+TIMEOUT_S = 10.0
+# Formats that hold their own data. Playlists, concat scripts and image patterns name other files.
+FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,"
+    "wav,w64,flac,mp3,aac,aiff,caf,ac3,eac3,amr,au,wv,nistsphere"
+)
+STREAM_FORMATS = f"{FORMATS},rtsp,rtp,mpjpeg,mjpeg,jpeg_pipe,live_flv"
+STREAM_PROTOCOLS = "http,https,rtmp,rtmps,rtp,srtp,tcp,tls,udp"
+
+
+def is_url(source: Source) -> bool:
+    return isinstance(source, str) and re.match(r"[A-Za-z][A-Za-z0-9+]+://", source) is not None
+
+
+def shown(source: Source) -> str:
+    """The source as messages and results may name it: cameras take passwords in every part of an address."""
+    if not is_url(source):
+        return str(source)
+    scheme, _, rest = str(source).partition("://")
+    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
+    return f"{scheme}://{host}"
+
+
+def open_container(source: Source) -> InputContainer:
+    if is_url(source):
+        address, formats, protocols = str(source), STREAM_FORMATS, STREAM_PROTOCOLS
+    else:
+        if Path(source).exists() and not Path(source).is_file():
+            raise BadInput(f"{source} is not a file")
+        address, formats, protocols = f"file:{Path(source).absolute()}", FORMATS, "file"
+    try:
+        return av.open(
+            address,
+            container_options={"format_whitelist": formats, "protocol_whitelist": protocols},
+            options={"max_pixels": str(MAX_PIXELS)},
+            metadata_errors="replace",
+            timeout=TIMEOUT_S if is_url(source) else None,
+        )
+    except av.FFmpegError as error:
+        unreadable = isinstance(error, ValueError | EOFError) or error.errno in (1, 5, 22)
+        cause = "not a video or sound recording that lookwho can read" if unreadable else error.strerror
+        if unreadable and not is_url(source) and _begins_as_mp4(Path(source)):
+            cause = "the MP4 file has no index, as when its recorder was stopped before it could finish"
+        raise BadInput(f"{shown(source)}: {cause}") from None  # PyAV's error repeats the password
+
+
+def _begins_as_mp4(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8)[4:] == b"ftyp"
