@@ -19,6 +19,7 @@ COMMANDS = {
     "doctor": "check devices and models, and write a rig file",
     "models": "download the neural engine's models",
     "score": "compare results with labels",
+    "export": "write results as WebVTT, CSV, ELAN or AVA",
     "train": "refit the project's own small models on labelled media",
     "bench": "stress each actor and the whole graph",
 }
@@ -34,11 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")
     logging.basicConfig(format="lookwho: %(message)s")
+    argv = sys.argv[1:] if argv is None else list(argv)
     try:
-        args = _parse(sys.argv[1:] if argv is None else list(argv))
+        args = _parse(argv)
         return int(args.run(args) or 0)
     except Failure as error:
-        return _report(str(error), error.exit_status)
+        return _report(error.line(argv), error.exit_status)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit's flush fails again
         return 1

@@ -66,6 +66,9 @@ class FacePrinter(Protocol):
     def __call__(self, crops: Sequence[Image]) -> Floats:
         """Rows that describe one person, from BGR squares that each have the face's `box.square(2)`."""
 
+    def differ(self, a: Floats, b: Floats) -> bool:
+        """True when two sets of rows are clearly of different people."""
+
 
 class VoicePrinter(Protocol):
     key: str

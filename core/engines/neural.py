@@ -44,6 +44,6 @@ class NeuralEngine:
         return SFace(self.setup)
 
     def fusion(self) -> parts.Stage:
-        from lookwho.core.fusion.stage import neural_fusion
+        from lookwho.core.fusion.stage import Fusion
 
-        return neural_fusion(self.setup)
+        return Fusion(self.setup)

@@ -1,9 +1,13 @@
 """What the devices give, one message each per block."""
 
+from typing import TYPE_CHECKING
+
 from lookwho.core.arrays import Floats
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
-from lookwho.core.picture import Picture
+
+if TYPE_CHECKING:  # OpenCV is large, and most actors need none of it
+    from lookwho.core.picture import Picture
 
 
 class Sound(Message, frozen=True):
@@ -15,7 +19,7 @@ class Sound(Message, frozen=True):
 class Frames(Message, frozen=True):
     """Whole frames never leave the camera's process, so this message is never encoded."""
 
-    pictures: tuple[Picture, ...]  # one per `frame_times_s`, repeated if the source is slower; or none
+    pictures: "tuple[Picture, ...]"  # one per `frame_times_s`, repeated if the source is slower; or none
     dropped: int = 0
 
 

@@ -1,0 +1,52 @@
+"""Looks a face or a voice up in the gallery."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lookwho.core.arrays import Floats, unit
+from lookwho.core.setup import Prints
+
+USUAL_PEOPLE = 30
+STRANGER_SPREAD = 0.09  # the deviation of the cosine between two different people, for faces and voices alike
+
+
+class Match(NamedTuple):
+    name: str
+    margin: float  # how far the cosine lies above the least that earns a name
+
+
+class Catalogue:
+    def __init__(self, prints: Prints, least_cosine: float, centre: Floats | None = None) -> None:
+        """`centre` is what all prints have in common, taken off before they are compared."""
+        starts = [n for n, owner in enumerate(prints.owners) if n == 0 or owner != prints.owners[n - 1]]
+        self._names = [prints.owners[start] for start in starts]
+        self._index = {name: index for index, name in enumerate(self._names)}
+        self._centre = 0.0 if centre is None else centre
+        self._rows = self.centred(unit(np.add.reduceat(prints.rows, starts))) if starts else prints.rows
+        # The best of many wrong matches is better than the best of few.
+        luck = _best_of(max(len(starts), USUAL_PEOPLE // 3)) - _best_of(USUAL_PEOPLE)
+        self._least = least_cosine + STRANGER_SPREAD * luck
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def centred(self, embedding: Floats) -> Floats:
+        return unit(embedding - self._centre)
+
+    def print_of(self, name: str | None) -> Floats | None:
+        return self._rows[self._index[name]] if name in self._index else None
+
+    def nearest(self, query: Floats) -> Match | None:
+        """Where the runner-up would earn a name too, the margin is at most the lead over it."""
+        if not self._names:
+            return None
+        margins = self._rows @ unit(query) - self._least
+        best = int(np.argmax(margins))
+        margin, margins[best] = float(margins[best]), -1
+        return Match(self._names[best], min(margin, 2 * (margin - float(margins.max())) - 0.08))
+
+
+def _best_of(people: int) -> float:
+    return math.sqrt(2 * math.log(people))

@@ -1,0 +1,225 @@
+"""What each cue says about each candidate, as numbers for the filter. Zero always means "says nothing"."""
+
+import math
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from lookwho.core.arrays import Floats
+from lookwho.core.clock import TICK_S
+from lookwho.core.fusion.bearings import Compass, offsets_deg
+from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.faces import Track
+from lookwho.core.fusion.roster import Person
+from lookwho.core.fusion.voices import Window
+from lookwho.core.geometry import AZIMUTHS_DEG, Bearing
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.sight import FaceReport
+
+# The columns of a candidate's row, by cue.
+COLUMNS = {
+    "prior": [
+        "face",
+        "unseen",
+        "new",
+        "off_screen",
+        "new_off_screen",
+        "crowd",
+        "regular",
+        "lapsed",
+        "pending",
+    ],
+    "memory": ["log_speaking", "speaking", "floor", "recent_floor", "speaking_through_dip"],
+    "lips": ["read", "lips_early", "lips_late", "lips_before", "lips_lead"],
+    "mouth": ["motion", "motion_before", "motion_rise"],
+    "direction": ["now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank"],
+    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent"],
+}
+CUES = [cue for cue, names in COLUMNS.items() for _ in names]
+ANY_SPEECH = [
+    *("bias", "speech_early", "speech_mid", "speech_late", "speech_ahead", "speech_sure", "speech_before"),
+    *("spoke", "lips", "read", "motion", "sharpness", "deaf", "deaf_lips", "deaf_motion", "deaf_spoke"),
+]
+
+MOTION_SCALE = 0.012  # between a still mouth and a talking one
+FACE_SPREAD_DEG = 3.0
+VOICE_SPREAD_DEG = 6.0
+DIRECTION_FADE = 0.6  # per tick
+STAYS_S = 90.0  # how long someone out of view tends to stay where they were
+HIDDEN_S = 3.0  # and how long where the camera should see them, but does not
+BEHIND_CAMERA = 0.15  # how likely an unseen voice is to come from within the view, against elsewhere
+
+
+@dataclass
+class Candidate:
+    person: Person
+    track: Track | None = None
+    report: FaceReport | None = None
+    bearing: Bearing | None = None
+    new: bool = False  # stands for everybody not yet met
+
+
+class Ears(msgspec.Struct):
+    """What is remembered of the last blocks' sound."""
+
+    speech: Floats | None = None  # in the frames of the last two blocks
+    direction: Floats | None = None  # of this block, in the base frame
+    lately: Floats | None = None  # the same, summed with a fade
+    quiet_s: float = 0.0
+
+    def hear(self, hearing: Hearing | None, compass: Compass) -> None:
+        if hearing is None or hearing.speech is None:
+            self.speech = self.direction = self.lately = None
+            return
+        speech = hearing.speech * (not hearing.own_voice)
+        self.speech = np.concatenate(
+            [np.zeros_like(speech) if self.speech is None else self.speech[5:], speech]
+        )
+        self.quiet_s = 0.0 if self.speech[2:].max() > 0.5 else self.quiet_s + TICK_S
+        self.direction = None if hearing.own_voice else compass.to_base(hearing.direction)
+        if self.direction is None:
+            self.lately = None
+        else:
+            fade = DIRECTION_FADE * float(0.3 + 0.7 * self.speech[3:7].min())
+            self.lately = self.direction + (0 if self.lately is None else fade * self.lately)
+
+    @property
+    def paused(self) -> bool:
+        return self.speech is None or bool(self.speech[5:].max() < 0.4)
+
+
+def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int, *, has_picture: bool) -> Floats:
+    faces = sum(candidate.track is not None for candidate in candidates)
+    dip = 0.0 if ears.speech is None else 1 - float(ears.speech[2:7].min())
+    rows = []
+    for candidate in candidates:
+        person, face = candidate.person, candidate.track is not None
+        unseen = not face and not candidate.new
+        lapsed_s = (tick - max(person.spoke_tick or 0, person.present_tick)) * TICK_S
+        rows.append([
+            face, unseen, candidate.new, unseen and faces > 0, candidate.new and has_picture and faces > 0,
+            face * math.log(max(faces, 1)), unseen * min(person.spoken_s / 3, 1), unseen * min(lapsed_s / 30, 1),
+            candidate.new * min(person.spoken_s, 1),
+            math.log(person.speaking + 0.01) / 4 + 1, person.speaking, person.floor,
+            person.floor * math.exp(-ears.quiet_s / 0.3), person.speaking * dip,
+        ])  # fmt: skip
+    return np.array(rows)
+
+
+def lips_and_mouth(candidates: list[Candidate]) -> Floats:
+    """Also moves each track's memory of its mouth on by a tick."""
+    rows = np.zeros((len(candidates), len(COLUMNS["lips"]) + len(COLUMNS["mouth"])))
+    for row, candidate in zip(rows, candidates, strict=True):
+        track, report = candidate.track, candidate.report
+        if track is None or report is None:
+            continue
+        row[3] = track.lips
+        if report.lips is not None:
+            lips = np.clip(report.lips, -6, 6) / 3
+            row[:3] = 1, lips[:2].mean(), lips[2:].mean()
+        track.lips = 0.5 * track.lips + 0.25 * float(row[1] + row[2])
+        if report.motion is not None:
+            motion = float(np.tanh(np.log(report.motion.mean() / MOTION_SCALE + 0.25) / 1.5))
+            rest = -0.3 if track.rest_motion is None else track.rest_motion
+            row[5:] = motion, track.motion, motion - rest
+            track.motion = 0.6 * track.motion + 0.4 * motion
+            track.rest_motion = rest + (0.2 if motion < rest else 0.01) * (motion - rest)
+    read = rows[:, 0] > 0
+    if read.any():
+        lips = rows[:, 1:3].mean(axis=1)
+        rows[:, 4] = read * (lips - lips[read].max())
+    return rows
+
+
+def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: int) -> Floats:
+    rows = np.zeros((len(candidates), len(COLUMNS["direction"])))
+    if ears.direction is None or ears.lately is None:
+        return rows
+    in_view = compass.in_view()
+    if not any(candidate.bearing for candidate in candidates) and any(c.track for c in candidates):
+        return rows  # the faces' bearings are unknown, so a direction would favour nobody fairly
+    places = np.array([_whereabouts(candidate, in_view, tick) for candidate in candidates])
+    unseen = np.array([candidate.track is None for candidate in candidates])
+    for column, evidence in enumerate((ears.direction, ears.lately)):
+        likelihood = np.exp(evidence - evidence.max())
+        log_ratio = np.log(0.01 + places @ likelihood / likelihood.mean()) / 3
+        rows[:, column] = log_ratio
+        rows[:, column + 2] = log_ratio - log_ratio.max()
+        rows[:, column + 4] = log_ratio * unseen
+    for row, candidate in zip(rows, candidates, strict=True):
+        if candidate.bearing:  # on the flank of a neighbour's peak rather than on one's own
+            away_deg = np.abs(offsets_deg(candidate.bearing.azimuth_deg))
+            row[6] = np.tanh((ears.lately[away_deg <= 4].max() - ears.lately[away_deg <= 16].max()) / 2)
+    return rows
+
+
+def _whereabouts(candidate: Candidate, in_view: Floats, tick: int) -> Floats:
+    """A distribution over AZIMUTHS_DEG."""
+    if candidate.bearing:
+        return _around(candidate.bearing.azimuth_deg, FACE_SPREAD_DEG)
+    anywhere: Floats = 1 - (1 - BEHIND_CAMERA) * in_view
+    anywhere /= anywhere.sum()
+    person = candidate.person
+    if person.azimuth_deg is None:
+        return anywhere
+    there = _around(person.azimuth_deg, VOICE_SPREAD_DEG)
+    hidden = float(there @ in_view) > 0.5 and bool(person.looks)
+    stays = 0.9 * math.exp(-(tick - person.placed_tick) * TICK_S / (HIDDEN_S if hidden else STAYS_S))
+    return stays * there + (1 - stays) * anywhere
+
+
+def _around(azimuth_deg: float, spread_deg: float) -> Floats:
+    bell: Floats = np.exp(-0.5 * (offsets_deg(azimuth_deg) / spread_deg) ** 2) + 1 / len(AZIMUTHS_DEG) ** 2
+    return bell / float(bell.sum())
+
+
+def voice(
+    candidates: list[Candidate], window: Window | None, gallery: Catalogue, absent_margin: float
+) -> Floats:
+    """`absent_margin` is that of the gallery's best match, where that person is no candidate."""
+    rows = np.zeros((len(candidates), len(COLUMNS["voice"])))
+    if window is None:
+        return rows
+    span = min(window.span_s, 1.0)
+    for row, candidate in zip(rows, candidates, strict=True):
+        person, enrolled = candidate.person, gallery.print_of(candidate.person.name)
+        learned = 0.0 if candidate.new else person.voice_s / (person.voice_s + 0.5)
+        if enrolled is not None:
+            trust = span * (1 - 0.5 * learned)
+            row[:3] = trust * 5 * (window.embedding @ enrolled - 0.25), trust, trust * (1 - span)
+        if learned and person.voice is not None:
+            trust = span * learned
+            row[3:6] = trust * 5 * (window.embedding @ person.voice - 0.25), trust, trust * (1 - span)
+        row[7] = candidate.new * span * 5 * max(absent_margin + 0.15, 0)
+    total = rows[:, 0] + rows[:, 3]
+    rows[:, 6] = np.tanh(total - max(total.max(), 0))
+    return rows
+
+
+def any_speech(rows: Floats, ears: Ears, spoke: float) -> Floats:
+    """The evidence that anyone speaks at all, in the order of ANY_SPEECH."""
+    first = CUES.index("lips")
+    read = rows[:, first] > 0
+    lips = float(rows[read, first + 1 : first + 3].mean(axis=1).max()) if read.any() else 0.0
+    motions = rows[rows[:, 0] > 0, CUES.index("mouth")]
+    motion = float(motions.max()) if len(motions) else 0.0
+    if ears.speech is None:
+        return np.array([0] * 12 + [1, lips, motion, spoke])
+    speech = ears.speech
+    sure = float(np.clip(np.log((speech[3:8].mean() + 1e-3) / (1.001 - speech[3:8].mean())), -5, 5)) / 5
+    sharpness = 0.0 if ears.direction is None else float(ears.direction.max()) / 3
+    heard = [
+        speech[2:4].mean(),
+        speech[4:6].mean(),
+        speech[6:8].mean(),
+        speech[8:].mean(),
+        sure,
+        speech[:2].mean(),
+    ]
+    return np.array([1, *heard, spoke, lips, read.any(), motion, sharpness, 0, 0, 0, 0])
+
+
+def own_direction(candidate: Candidate, lately: Floats, compass: Compass, tick: int) -> Floats:
+    """The map tilted toward where a candidate should be, so that of two voices it peaks at theirs."""
+    return lately + 0.5 * np.log(_whereabouts(candidate, compass.in_view(), tick))

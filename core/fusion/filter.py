@@ -1,0 +1,56 @@
+"""From the evidence of one tick, the last tick's belief among it, to the belief in who speaks."""
+
+import numpy as np
+
+from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.fusion.evidence import CUES
+from lookwho.core.trained import Fit
+
+SHOWN_CUES = {
+    "lips": ("lips", "mouth"),
+    "direction": ("direction",),
+    "voice": ("voice",),
+    "memory": ("memory",),
+}
+_SHOWN = np.array([[cue in cues for cue in CUES] for cues in SHOWN_CUES.values()])
+
+
+def scores(rows: Floats, fit: Fit) -> Floats:
+    """Each candidate's log weight for speaking alone, and for being one of two."""
+    weights: Floats = (
+        rows @ fit["linear"] + np.tanh(rows @ fit["hidden"] + fit["hidden_bias"]) @ fit["output"]
+    )
+    return weights
+
+
+def states(weights: Floats) -> Floats:
+    """The probability of each candidate alone (on the diagonal) and of each pair (above it), given speech.
+
+    `weights` is ... x candidates x 2. Three at once are rare and short, and are taken for the clearest two.
+    """
+    count = weights.shape[-2]
+    pairs = weights[..., :, None, 1] + weights[..., None, :, 1]
+    log = np.where(np.eye(count, dtype=bool), weights[..., :, None, 0], pairs)
+    log = np.where(np.tri(count, k=-1, dtype=bool), -np.inf, log)
+    odds: Floats = np.exp(log - log.max(axis=(-2, -1), keepdims=True))
+    odds /= odds.sum(axis=(-2, -1), keepdims=True)
+    return odds
+
+
+def marginals(joint: Floats) -> Floats:
+    each: Floats = joint.sum(axis=-1) + joint.sum(axis=-2) - np.diagonal(joint, axis1=-2, axis2=-1)
+    return each
+
+
+def anyone_speaks(evidence: Floats, fit: Fit) -> float:
+    return sigmoid(float(evidence @ fit["any_speech"]))
+
+
+def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:
+    """How much of a candidate's lead over the others is lost without each cue."""
+    if len(rows) < 2:
+        return {}
+    alone = scores(np.concatenate([rows[None], rows[None] * ~_SHOWN[:, None]]), fit)[..., 0]
+    lead = alone[:, index] - np.logaddexp.reduce(np.delete(alone, index, axis=1), axis=1)
+    lost = np.maximum(lead[0] - lead[1:], 0)
+    return dict(zip(SHOWN_CUES, (lost / max(lost.sum(), 1e-9)).tolist(), strict=True))

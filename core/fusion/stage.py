@@ -1,0 +1,191 @@
+"""The fusion stage of the neural engine."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from lookwho.core.arrays import Floats
+from lookwho.core.clock import TICK_S
+from lookwho.core.fusion import evidence, filter
+from lookwho.core.fusion.announce import Belief, announce
+from lookwho.core.fusion.bearings import Compass
+from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.evidence import Candidate, Ears
+from lookwho.core.fusion.faces import Faces, Track
+from lookwho.core.fusion.roster import Person, Roster
+from lookwho.core.fusion.voices import Memory, Voices, Window
+from lookwho.core.geometry import Bearing, wrap_deg
+from lookwho.core.messages import codec
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.hearing import Hearing, Voice
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.parts import Inputs
+from lookwho.core.setup import Setup
+from lookwho.core.trained import fit_of
+
+MOST_UNSEEN = 8  # candidates out of view in one tick
+LEAST_FIRST = 0.3  # the belief at which the likeliest is reported, once someone surely speaks
+LEAST_SECOND = 0.35
+NEWCOMER_TICKS = 4  # a voice that never earned a label is forgotten after this pause
+
+
+class State(msgspec.Struct):
+    roster: Roster = msgspec.field(default_factory=Roster)
+    tracks: dict[int, Track] = {}
+    voices: Memory = msgspec.field(default_factory=Memory)
+    ears: Ears = msgspec.field(default_factory=Ears)
+    newcomer: int = 0  # the key of the person who stands for everybody not yet met
+    spoke: float = 0.0
+
+
+class Weighing(NamedTuple):
+    """One tick's evidence, as training needs it."""
+
+    tick: int
+    candidates: list[Candidate]
+    rows: Floats
+    any_speech: Floats
+
+
+class Fusion:
+    def __init__(self, setup: Setup, tap: Callable[[Weighing], None] | None = None) -> None:
+        self._settings = setup.settings.fusion
+        self._tap = tap
+        self._fit = fit_of("fusion", setup)
+        self._compass = Compass(setup.rig)
+        self._face_prints = Catalogue(setup.enrolled.faces, self._settings.face_cosine)
+        self._voice_prints = Catalogue(
+            setup.enrolled.voices, self._settings.voice_cosine, self._fit["voice_centre"]
+        )
+        self.state = State()
+
+    def snapshot(self) -> bytes:
+        return codec.encode(self.state)
+
+    def restore(self, snapshot: bytes) -> None:
+        self.state = codec.decode(snapshot, State)
+
+    def step(self, inputs: Inputs) -> list[Message]:
+        state, tick, view = self.state, inputs.tick, inputs.one(View)
+        faces = Faces(state.tracks, state.roster, self._face_prints, self._compass)
+        voices = Voices(state.voices, state.roster, self._voice_prints, self._face_prints)
+        self._compass.update(inputs.one(Poses), view.size if view else None)
+        state.ears.hear(inputs.one(Hearing), self._compass)
+        window = voices.listen(tick, inputs.one(Voice), paused=state.ears.paused)
+        reports = {report.face: report for report in inputs.all(FaceReport)}
+        seen = [
+            Candidate(person, track, reports.get(track.face), self._compass.of_face(track.box))
+            for track, person in faces.update(inputs)
+            if track.box
+        ]
+        candidates = seen + self._unseen(seen, window, tick)
+        rows = self._weigh(candidates, window, tick, has_picture=bool(view and view.size))
+        speaks = self._believe(candidates, rows, tick)
+        voices.learn(
+            tick, {c.person.key: c.person.speaking for c in candidates}, {c.person.key for c in seen}
+        )
+        beliefs: dict[int, Belief] = {}
+        for index, candidate in enumerate(candidates):
+            person = state.roster.find(candidate.person.key)
+            if person and candidate.track and index in speaks:
+                person = faces.settle(candidate.track, person)
+            if person:
+                cues = filter.cue_shares(rows, index, self._fit) if index in speaks else {}
+                # Two candidates may just have proved to be one person. Faces come first.
+                belief = beliefs.setdefault(person.key, self._belief(candidate, person))
+                belief.speaks |= index in speaks
+                belief.cues = belief.cues or cues
+        aliases, state.roster.aliases = state.roster.aliases, []
+        return announce(inputs, list(beliefs.values()), aliases)
+
+    def _unseen(self, seen: list[Candidate], window: Window | None, tick: int) -> list[Candidate]:
+        """The likeliest of those out of view, and the newcomer. Without sound none of them can speak."""
+        state, roster = self.state, self.state.roster
+        newcomer = roster.persons.get(state.newcomer)
+        if newcomer and not newcomer.label and tick - (newcomer.spoke_tick or tick) > NEWCOMER_TICKS:
+            del roster.persons[newcomer.key]
+            newcomer = None
+        if newcomer is None or newcomer.label:
+            newcomer = roster.add(tick)
+            state.newcomer = newcomer.key
+
+        def promise(person: Person) -> float:
+            alike = float(window.embedding @ person.voice) if window and person.voice is not None else 0.0
+            return person.floor + 2 * alike + 0.3 * 0.99 ** (tick - person.present_tick)
+
+        in_view = {candidate.person.key for candidate in seen}
+        present_ticks = self._settings.presence_s / TICK_S
+        others = [
+            person
+            for person in roster.persons.values()
+            if person.label and person.key not in in_view and tick - person.present_tick <= present_ticks
+        ]
+        likeliest = sorted(others, key=promise, reverse=True)[:MOST_UNSEEN]
+        return [*map(Candidate, likeliest), Candidate(newcomer, new=True)]
+
+    def _weigh(
+        self, candidates: list[Candidate], window: Window | None, tick: int, *, has_picture: bool
+    ) -> Floats:
+        ears = self.state.ears
+        match = self._voice_prints.nearest(window.embedding) if window else None
+        absent = match and all(candidate.person.name != match.name for candidate in candidates)
+        return np.hstack([
+            evidence.prior_and_memory(candidates, ears, tick, has_picture=has_picture),
+            evidence.lips_and_mouth(candidates),
+            evidence.direction(candidates, ears, self._compass, tick),
+            evidence.voice(candidates, window, self._voice_prints, match.margin if match and absent else -1),
+        ])  # fmt: skip
+
+    def _believe(self, candidates: list[Candidate], rows: Floats, tick: int) -> list[int]:
+        """Moves the belief in each person on by a tick, and returns which candidates to report."""
+        state = self.state
+        any_speech = evidence.any_speech(rows, state.ears, state.spoke)
+        if self._tap:
+            self._tap(Weighing(tick, candidates, rows, any_speech))
+        possible = np.array([state.ears.speech is not None or c.track is not None for c in candidates])
+        state.spoke = filter.anyone_speaks(any_speech, self._fit) * bool(possible.any())
+        weights = filter.scores(rows, self._fit) - 50 * ~possible[:, None]
+        given_speech = filter.marginals(filter.states(weights))
+        for person in state.roster.persons.values():
+            person.speaking, person.floor = 0.0, person.floor * (1 - state.spoke)
+        for candidate, belief in zip(candidates, (state.spoke * given_speech).tolist(), strict=True):
+            candidate.person.speaking = belief
+            candidate.person.floor += belief
+            self._note(candidate, tick)
+        first, *others = np.argsort(-given_speech, kind="stable").tolist()
+        if state.spoke < 0.5 or given_speech[first] < LEAST_FIRST:
+            return []
+        # A second is reported for talking at the same time, not for being the next best guess.
+        both = filter.states(weights)
+        return [first, *(n for n in others[:1] if both[min(first, n), max(first, n)] > LEAST_SECOND)]
+
+    def _note(self, candidate: Candidate, tick: int) -> None:
+        """Remembers that someone is here, and where."""
+        person, lately = candidate.person, self.state.ears.lately
+        if candidate.track:
+            person.present_tick = tick
+        if candidate.bearing:
+            person.azimuth_deg, person.placed_tick = candidate.bearing.azimuth_deg, tick
+        if person.speaking < 0.5:
+            return
+        person.present_tick = person.spoke_tick = tick
+        person.spoken_s += TICK_S
+        if not candidate.bearing and lately is not None and np.ptp(lately) > 1:
+            heard_deg = self._compass.peak_deg(evidence.own_direction(candidate, lately, self._compass, tick))
+            step_deg = 90.0 if person.azimuth_deg is None else wrap_deg(heard_deg - person.azimuth_deg)
+            person.azimuth_deg = heard_deg if abs(step_deg) > 15 else wrap_deg(heard_deg - 0.6 * step_deg)
+            person.placed_tick = tick
+
+    def _belief(self, candidate: Candidate, person: Person) -> Belief:
+        track, bearing = candidate.track, candidate.bearing
+        if bearing is None and person.azimuth_deg is not None:
+            # Without a direction from sound, where someone was last seen says nothing of where they speak.
+            heard = self.state.ears.lately is not None or person.speaking < LEAST_FIRST
+            bearing = Bearing(person.azimuth_deg) if heard and not track else None
+        belief = Belief(person.label, person.name is not None, person.speaking, False, bearing=bearing)
+        if track:
+            belief.face, belief.box, belief.identify = track.face, track.box, track.doubtful
+        return belief

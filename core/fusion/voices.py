@@ -1,0 +1,120 @@
+"""Burn-in for voices: learns how each person sounds here, and names those who are only heard."""
+
+import msgspec
+
+from lookwho.core.arrays import Floats, unit
+from lookwho.core.clock import TICK_S
+from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.roster import Person, Roster
+from lookwho.core.messages.hearing import Voice
+
+SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs
+SAME_VOICE = 0.62  # the cosine between two accounts of one voice in one room
+SAME_VOICE_S = 1.5  # and how much speech each needs
+TAKE_BACK = 0.07  # how far a match must fall below its threshold to lose the name
+HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
+HISTORY_TICKS = 8
+
+
+class Window(msgspec.Struct):
+    tick: int
+    span_s: float
+    embedding: Floats
+    person: int | None = None  # whose it seems
+
+
+class Memory(msgspec.Struct):
+    latest: Window | None = None
+    unlearned: list[Window] = []
+    history: list[dict[int, float]] = []  # each recent tick's belief in who speaks, by key
+
+
+class Voices:
+    def __init__(self, memory: Memory, roster: Roster, voices: Catalogue, faces: Catalogue) -> None:
+        self._memory, self._roster, self._gallery, self._faces = memory, roster, voices, faces
+
+    def listen(self, tick: int, voice: Voice | None, *, paused: bool) -> Window | None:
+        """The window that describes the speech of this tick, if any does."""
+        memory = self._memory
+        if voice and voice.embedding is not None:
+            memory.latest = Window(tick, voice.span_s, self._gallery.centred(voice.embedding))
+            memory.unlearned.append(memory.latest)
+        elif memory.latest and (paused or tick - memory.latest.tick > 2):
+            memory.latest = None
+        return memory.latest
+
+    def learn(self, tick: int, speaking: dict[int, float], in_view: set[int]) -> None:
+        memory = self._memory
+        memory.history = [*memory.history[1 - HISTORY_TICKS :], speaking]
+        if memory.latest and memory.latest.tick == tick and (person := self._attribute(memory.latest)):
+            memory.latest.person = person.key
+            self._identify(person, in_view)
+        # A window is learned only once later ones no longer share sound with it, or it would vote for itself.
+        for window in [old for old in memory.unlearned if (tick - old.tick + 1) * TICK_S >= old.span_s]:
+            memory.unlearned = [other for other in memory.unlearned if other is not window]
+            if window.person and (person := self._roster.find(window.person)):
+                person.hear(window.embedding, _worth_s(window))
+
+    def _attribute(self, window: Window) -> Person | None:
+        """The one person who spoke through the window. Its last ticks, which know most, count most."""
+        totals: dict[int, float] = {}
+        for age, speaking in enumerate(reversed(self._memory.history[-round(window.span_s / TICK_S) :])):
+            for key, belief in speaking.items():
+                if person := self._roster.find(key):
+                    totals[person.key] = totals.get(person.key, 0) + belief * 0.8**age
+        best = max(totals, key=lambda key: totals[key], default=None)
+        return self._roster.find(best) if best and totals[best] > SURE * sum(totals.values()) else None
+
+    def _heard(self, person: Person) -> Person:
+        """The person's voice with the windows that are not learned yet."""
+        heard = Person(person.key, voice=person.voice, voice_s=person.voice_s)
+        for window in self._memory.unlearned:
+            if window.person and self._roster.find(window.person) is person:
+                heard.hear(window.embedding, _worth_s(window))
+        return heard
+
+    def _identify(self, person: Person, in_view: set[int]) -> None:
+        if person.name and not person.named_by_voice:
+            return
+        heard = self._heard(person)
+        assert heard.voice is not None
+        match = self._gallery.nearest(heard.voice)
+        seen = bool(person.looks) or person.key in in_view
+        if person.name:
+            if match is None or match.margin < -TAKE_BACK or (match.name != person.name and match.margin > 0):
+                person.name, person.named_by_voice = None, False
+                self._roster.make_guest(person)
+            return
+        # A face that matched nobody is not overruled by a voice, unless the gallery lacks that person's face.
+        if match and match.margin >= 0 and not (seen and self._faces.print_of(match.name) is not None):
+            bearer = self._roster.called(match.name)
+            if not (seen and bearer and bearer.looks):
+                self._roster.give_name(person, match.name, by_voice=True)
+                return
+        if heard.voice_s >= SAME_VOICE_S and (twin := self._twin(person, unit(heard.voice), seen=seen)):
+            unseen, heir = (
+                (twin, person) if seen or (person.guest and _newer(twin, person)) else (person, twin)
+            )
+            self._roster.merge(unseen, heir)
+        elif not seen and (match is None or match.margin < -0.25 + 0.25 * (person.spoken_s / HOLD_S) ** 2):
+            self._roster.make_guest(person)
+
+    def _twin(self, person: Person, voice: Floats, *, seen: bool) -> Person | None:
+        """Someone else with this voice, where one of the two is a guest who has never been seen."""
+        likeness = [
+            (float(unit(other.voice) @ voice), other)
+            for other in self._roster.persons.values()
+            if other is not person and other.label and other.voice is not None
+            if other.voice_s >= SAME_VOICE_S and not (seen and (other.looks or other.name))
+        ]
+        cosine, twin = max(likeness, key=lambda pair: pair[0], default=(0.0, None))
+        return twin if cosine >= SAME_VOICE and (person.label or not seen) else None
+
+
+def _newer(guest: Person, than: Person) -> bool:
+    return guest.name is None and not guest.looks and guest.key > than.key
+
+
+def _worth_s(window: Window) -> float:
+    """The new speech that a window brings: windows overlap, and short ones are mostly noise."""
+    return 0.32 * window.span_s**2
