@@ -4,14 +4,10 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import av
-import cv2
-import numpy as np
-
-from lookwho.core.clock import FRAME_S, RATE_HZ, block_start_s, frame_times_s
-from lookwho.core.formats.text import replacing
+from lookwho.core.clock import RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.geometry import Box
 from lookwho.core.messages.inputs import Poses
+from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.truth import ground_truth
@@ -24,8 +20,7 @@ def write_recording(
     room = Room(scenario)
     poses = poses or [held(tick) for tick in room.ticks]
     path = folder / f"{name}.mkv"
-    with replacing(path) as partial:
-        _write_media(room, poses, partial, picture)
+    _write_media(room, poses, path, picture)
     truth = ground_truth(scenario, poses)
     lines = [
         f"SPEAKER {name} 1 {t['start']:.2f} {t['end'] - t['start']:.2f} <NA> <NA> {t['person']} <NA> <NA>\n"
@@ -48,32 +43,12 @@ def _rig_text(scenario: Scenario) -> str:
 
 def _write_media(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
     scenario = room.scenario
-    layout = {1: "mono", 2: "stereo"}.get(len(scenario.microphones_m), f"{len(scenario.microphones_m)}c")
-    with av.open(str(path), "w") as file:
-        video = None
-        if picture:
-            options = {"preset": "ultrafast", "crf": "21", "threads": "1"}
-            video = file.add_stream("libx264", rate=round(1 / FRAME_S), options=options)
-            video.width, video.height = scenario.frame_size
-        audio = file.add_stream("pcm_s16le", rate=RATE_HZ, layout=layout)
+    with filming(path, len(scenario.microphones_m), scenario.frame_size if picture else None) as film:
         for block in poses:
-            samples = room.sound(block).samples
-            assert samples is not None
-            first = round(block_start_s(block.tick) * RATE_HZ)
-            samples = samples[:, max(-first, 0) : round(scenario.seconds * RATE_HZ) - first]
-            packed = np.rint(samples.T * 32767).astype(np.int16).reshape(1, -1)
-            sound = av.AudioFrame.from_ndarray(packed, "s16", layout)
-            sound.sample_rate, sound.pts = RATE_HZ, max(first, 0)
-            file.mux(audio.encode(sound))
-            if video is None:
-                continue
-            for time_s, view in zip(frame_times_s(block.tick), room.frames(block).pictures, strict=True):
+            samples, first = room.sound(block).samples, round(block_start_s(block.tick) * RATE_HZ)
+            if samples is not None and (left := round(scenario.seconds * RATE_HZ) - first) > 0:
+                film.add_sound(samples[:, max(-first, 0) : left])
+            views = room.frames(block).pictures if picture else ()
+            for time_s, view in zip(frame_times_s(block.tick), views, strict=False):
                 if 0 <= round(time_s, 3) < scenario.seconds:
-                    pixels = view.cut(Box(0, 0, *view.size), view.size, colour=True)
-                    frame = av.VideoFrame.from_ndarray(
-                        cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420), "yuv420p"
-                    )
-                    frame.pts = round(time_s / FRAME_S)
-                    file.mux(video.encode(frame))
-        for stream in file.streams:
-            file.mux(stream.encode(None))
+                    film.add_frame(view.cut(Box(0, 0, *view.size), view.size, colour=True))

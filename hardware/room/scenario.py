@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing, Lens, wrap_deg
 from lookwho.hardware.room.talkers import Phrase, Talker
 
@@ -106,6 +107,14 @@ class Scenario:
     light: float = 1.0  # under 1 is dim and grainy
     frame_size: tuple[int, int] = (1280, 720)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for source in self.people + self.noises:
+            spots_m = (
+                np.array([spot.position_m for stay in source.stays for _, spot in stay]) + self.walls.robot_m
+            )
+            if self.walls.rt60_s and ((spots_m < 0) | (spots_m > self.walls.size_m)).any():
+                raise BadInput(f"{source.name} stands outside the walls of the simulated room")
 
     @property
     def lens(self) -> Lens:

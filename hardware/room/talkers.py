@@ -4,8 +4,6 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
-import cv2
 import msgspec
 import numpy as np
 
@@ -13,11 +11,13 @@ from lookwho.core.arrays import Floats, Image
 from lookwho.core.clock import FRAME_S, RATE_HZ
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import read_text
+from lookwho.core.geometry import Box
+from lookwho.hardware.media.folders import VIDEO_SUFFIXES, is_stray, media_in
+from lookwho.hardware.media.recording import Recording
+from lookwho.hardware.media.samples import read_sound
 
 PORTRAIT_PX = 256
 FACE_SHARE = 0.5  # a clip is square, with the face at its centre and this share of its height
-VIDEO_SUFFIXES = {".mp4", ".mkv", ".mov", ".webm", ".avi"}
-SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".mp3", ".m4a"}
 SHORTEST_PHRASE_S = 0.3
 
 
@@ -47,7 +47,7 @@ class _Spans(msgspec.Struct):
 
 def read_talkers(folder: Path, *, from_s: float = 0.0) -> list[Talker]:
     """One talker per sub-folder. Speech before `from_s` of each clip is left out, to be enrolled from."""
-    people = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+    people = sorted(path for path in folder.glob("*") if path.is_dir() and not is_stray(path))
     talkers = [talker for person in people if (talker := _read_talker(person, from_s)).phrases]
     if not talkers:
         raise BadInput(f"{folder} holds no talkers: it needs one sub-folder of clips with speech per person")
@@ -55,13 +55,13 @@ def read_talkers(folder: Path, *, from_s: float = 0.0) -> list[Talker]:
 
 
 def clips_in(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in VIDEO_SUFFIXES | SOUND_SUFFIXES)
+    return media_in(folder) if folder.is_dir() else []
 
 
 def _read_talker(folder: Path, from_s: float) -> Talker:
     phrases, rests = [], []
     spans = {path: found for path in clips_in(folder) if (found := _speech_spans(path))}
-    filmed = {path: found for path, found in spans.items() if path.suffix.lower() in VIDEO_SUFFIXES}
+    filmed = {path: found for path, found in spans.items() if path.suffix.lower() in VIDEO_SUFFIXES.split()}
     for path, found in (filmed or spans).items():
         phrases += [Phrase(path, max(start, from_s), end) for start, end in found]
         if filmed:  # lips part a little before the first sound
@@ -92,36 +92,21 @@ def loud_spans(samples: Floats) -> list[tuple[float, float]]:
     return [(int(run[0]) * step_s, int(run[-1] + 1) * step_s) for run in runs if len(run) >= 5]
 
 
-@functools.lru_cache(maxsize=64)
-def read_samples(path: Path) -> Floats:
-    """A clip's sound, mono, at the stages' rate."""
-    resampler = av.AudioResampler("flt", "mono", RATE_HZ)
-    try:
-        with av.open(str(path)) as clip:
-            frames = [*clip.decode(audio=0), None]
-            return np.concatenate([out.to_ndarray()[0] for f in frames for out in resampler.resample(f)])
-    except (av.FFmpegError, IndexError, ValueError) as error:
-        raise BadInput(f"{path} has no sound that can be read") from error
+read_samples = functools.lru_cache(maxsize=64)(read_sound)
 
 
 def read_portraits(phrase: Phrase) -> list[Image]:
     """The central square of the picture, every `FRAME_S` from the phrase's start to its end."""
     portraits: list[Image] = []
     count = max(round(phrase.seconds / FRAME_S), 1)
-    with av.open(str(phrase.path)) as clip:
-        for frame in clip.decode(video=0) if clip.streams.video else ():
-            due = min(round((frame.time - phrase.start_s) / FRAME_S) + 1, count) - len(portraits)
-            if due > 0:
-                portraits += [_central_square(frame.to_ndarray(format="bgr24"))] * due
-            if len(portraits) == count:
-                break
+    for picture, time_s in Recording(phrase.path).timed_pictures(phrase.start_s):
+        due = min(round((time_s - phrase.start_s) / FRAME_S) + 1, count) - len(portraits)
+        if due > 0:
+            (width, height), side = picture.size, min(picture.size)
+            square = Box((width - side) / 2, (height - side) / 2, side, side)
+            portraits += [picture.cut(square, (PORTRAIT_PX, PORTRAIT_PX), colour=True)] * due
+        if len(portraits) == count:
+            break
     if not portraits:
         raise BadInput(f"{phrase.path} has no picture at {phrase.start_s:.1f} s")
     return portraits
-
-
-def _central_square(pixels: Image) -> Image:
-    side = min(pixels.shape[:2])
-    top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
-    square = pixels[top : top + side, left : left + side]
-    return cv2.resize(square, (PORTRAIT_PX, PORTRAIT_PX), interpolation=cv2.INTER_AREA)
