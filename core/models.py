@@ -13,6 +13,7 @@ import platformdirs
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import Failure
 from lookwho.core.formats.text import replacing
+from lookwho.core.lips.choice import lip_models
 from lookwho.core.setup import Setup
 
 TIMEOUT_S = 20
@@ -86,9 +87,8 @@ class MissingModels(Failure):
 
 
 def needed_models(settings: Settings) -> list[str]:
-    if settings.engine == "classic":
-        return []
-    return ["yunet", "sface", "campplus", "silero", "lrasd"]
+    engine = ["yunet", "sface", "campplus", "silero"] if settings.engine == "neural" else []
+    return engine + lip_models(Setup(settings))
 
 
 def models_folder(setup: Setup) -> Path:

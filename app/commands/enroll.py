@@ -1,0 +1,54 @@
+"""`lookwho enroll`."""
+
+import argparse
+import logging
+from itertools import groupby
+from pathlib import Path
+
+from lookwho.commands.options import add_engine_options, add_gallery_option, setup_from
+from lookwho.core.errors import BadInput
+from lookwho.core.gallery.names import clean_name
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME")
+    add("files", nargs="*", type=Path, metavar="FILE", help="videos, photos, sound or folders of one person")
+    add("--from", dest="folder", type=Path, metavar="DIR", help="a folder with one sub-folder per person")
+    add_gallery_option(parser)
+    add_engine_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from lookwho.enrolment import enrol, people_in
+
+    if args.folder and args.name is None:
+        people = people_in(args.folder)
+    elif args.files and not args.folder:
+        people = {clean_name(args.name): args.files}
+    else:
+        raise BadInput("give a NAME and files, or --from DIR (see `lookwho enroll --help`)")
+    if _is_media(args.name):
+        raise BadInput(f"{args.name} is a file: give the person's name first")
+    outcomes = enrol(people, args.gallery and args.gallery.expanduser(), setup_from(args, enrolled=False))
+    taken = [outcome for outcome in outcomes if not outcome.refusal]
+    for name, group in groupby(taken, lambda outcome: outcome.name):
+        added = [outcome for outcome in group if outcome.faces or outcome.speech_s]
+        faces, speech_s = sum(o.faces for o in added), sum(o.speech_s for o in added)
+        print(
+            f"{name}: "
+            + (f"added {faces} face crops, {speech_s:.1f} s of speech" if added else "nothing new")
+        )
+    for outcome in outcomes:
+        if outcome.refusal:
+            log.error("refused %s", outcome.refusal)
+    return 0 if len(taken) == len(outcomes) else 1 if taken else 2
+
+
+def _is_media(name: str | None) -> bool:
+    """`lookwho enroll ada/*.jpg` would otherwise enrol someone under the first file's name."""
+    from lookwho.hardware.media.folders import PHOTOS, RECORDINGS
+
+    return name is not None and Path(name).suffix.lower() in PHOTOS | RECORDINGS and Path(name).is_file()
