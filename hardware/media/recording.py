@@ -46,6 +46,11 @@ class Recording:
         except BadInput as error:
             raise BadInput(f"{heard.name}: {error}") from error
 
+    def picture_size(self) -> tuple[int, int] | None:
+        """Of the first picture, upright."""
+        pictures = self.timed_pictures() if self.has_picture else ()
+        return next((timed.picture.size for timed in pictures), None)
+
     def blocks(self) -> Iterator[tuple[Sound, Frames]]:
         """What `Pipeline.step` takes."""
         return zip(self.sounds(), self.frames(), strict=True)

@@ -1,0 +1,95 @@
+"""From events, tick by tick, to turns: who spoke from when to when."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from lookwho.core.clock import TICK_S
+from lookwho.core.gallery.names import is_guest
+from lookwho.core.messages.base import Record
+from lookwho.core.messages.fusion import Event
+
+BRIDGE_S = 0.2  # in a file of turns, a gap this short does not end one
+
+
+class Turn(Record, frozen=True):
+    person: str
+    known: bool
+    start_s: float
+    end_s: float
+    confidence: float  # the mean over the turn, a pause counting as the mean so far
+
+    @property
+    def duration_s(self) -> float:
+        return round(self.end_s - self.start_s, 3)
+
+
+class TurnTracker:
+    """A turn ends after a pause of more than `pause_s`, or when it has lasted `longest_s`."""
+
+    def __init__(self, pause_s: float = BRIDGE_S, longest_s: float = math.inf) -> None:
+        self.open: dict[str, Turn] = {}
+        self._pause_s = pause_s
+        self._longest_s = longest_s
+
+    def add(self, event: Event, aliases: Mapping[str, str] | None = None) -> list[Turn]:
+        """The turns that are now over."""
+        start_s = round(event.t - TICK_S, 3)
+        over = self._close(start_s, self._longest_s)  # live, events may be missing
+        for speaker in event.speakers:
+            person = resolve(speaker.person, aliases or {})
+            known = speaker.known if person == speaker.person else not is_guest(person)
+            self._extend(Turn(person, known, start_s, event.t, speaker.confidence))
+        return over + self._close(event.t, math.inf)
+
+    def rename(self, old: str, new: str) -> None:
+        if turn := self.open.pop(old, None):
+            self._extend(replace(turn, person=new, known=not is_guest(new)))
+
+    def finish(self) -> list[Turn]:
+        return self._close(math.inf, math.inf)
+
+    def _extend(self, part: Turn) -> None:
+        turn = self.open.get(part.person, part)
+        share = part.duration_s / (turn.duration_s + part.duration_s)
+        self.open[part.person] = replace(
+            part,
+            start_s=min(turn.start_s, part.start_s),
+            end_s=max(turn.end_s, part.end_s),
+            confidence=turn.confidence + share * (part.confidence - turn.confidence),
+        )
+
+    def _close(self, now_s: float, longest_s: float) -> list[Turn]:
+        over = [
+            turn
+            for turn in self.open.values()
+            if now_s - turn.end_s > self._pause_s + 1e-6 or turn.duration_s >= longest_s
+        ]
+        for turn in over:
+            del self.open[turn.person]
+        return [replace(turn, confidence=round(turn.confidence, 3)) for turn in over]
+
+
+def resolve(person: str, aliases: Mapping[str, str]) -> str:
+    """Who someone proved to be in the end."""
+    for _ in aliases:
+        if person not in aliases:
+            break
+        person = aliases[person]
+    return person
+
+
+def turns_of(events: Iterable[Event], aliases: Mapping[str, str] | None = None) -> list[Turn]:
+    """With hindsight: a guest who proved to be someone else was that person all along."""
+    tracker = TurnTracker()
+    turns = [turn for event in events for turn in tracker.add(event, aliases)] + tracker.finish()
+    return sorted(turns, key=lambda turn: (turn.start_s, turn.person))
+
+
+def talk_time_s(turns: Iterable[Turn]) -> dict[str, float]:
+    """Longest first."""
+    totals: dict[str, float] = {}
+    for turn in turns:
+        totals[turn.person] = round(totals.get(turn.person, 0) + turn.duration_s, 3)
+    return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
