@@ -1,0 +1,109 @@
+"""Decides when a stage has waited long enough. The time is an argument, so that this can be tested."""
+
+import math
+
+from lookwho.configs.live import Live
+from lookwho.core.clock import TICK_S, block_end_s
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.parts import Inputs
+from lookwho.core.wiring import STAGES, Mailbox
+
+# How many ticks may queue before the oldest is dropped. Pictures go stale; sound is caught up with.
+BACKLOG_TICKS = {"localiser": 150, "voice": 150, "fusion": 150, "camera": 3, "finder": 2, "tracker": 2}
+
+Sender = tuple[type[Message], int | None]  # a kind of message and, for a report, its face
+
+
+class Gate(Mailbox):
+    """A mailbox with deadlines and a bounded backlog, or, without `live`, one that waits for everything.
+
+    Fusion closes every tick. Any other stage steps only when its first kind of input has come. A sender
+    that misses a deadline is not waited for again until it has been heard from.
+    """
+
+    def __init__(self, stage: str, live: Live | None, *, has_head: bool = False, slack_s: float = 0) -> None:
+        super().__init__(stage, has_head=has_head)
+        self.dropped = 0
+        self._live = live
+        self._slack_s = slack_s
+        self._trigger = None if stage == "fusion" else next(iter(STAGES[stage]))
+        self._backlog = BACKLOG_TICKS[stage] + (math.ceil(slack_s / TICK_S) if stage == "camera" else 0)
+        self._came_s: dict[int, float] = {}  # when each tick's wait began
+        self._latest: dict[Sender, int] = {}
+        self._absent: set[Sender] = set()
+
+    def begin(self, tick: int) -> None:
+        self._close(tick - 1)
+
+    def receive(self, message: Message, now_s: float) -> None:
+        sender = (type(message), message.face if isinstance(message, FaceReport) else None)
+        lag = self._lags.get(type(message), 0)
+        self._latest[sender] = message.tick + lag
+        self._absent.discard(sender)
+        if not self.put(message):
+            self.dropped += 1
+        elif not lag and (message.tick not in self._came_s or isinstance(message, Hearing)):
+            self._came_s[message.tick] = now_s  # the other cues are made from the sound, so wait from then
+        if self._live and (stale := message.tick - self._backlog) > self._taken:
+            if isinstance(message, self._trigger or Message):
+                self.dropped += sum(len(due) for tick, due in self._due.items() if tick <= stale)
+                self._close(stale)
+            elif (stale := message.tick - BACKLOG_TICKS["fusion"]) > self._taken:
+                self._close(stale)  # the trigger has stopped coming
+
+    def opens_s(self) -> float:
+        """When the next tick is to be taken, unless more comes first."""
+        tick = self._next()
+        if tick is None:
+            return math.inf
+        if self.complete(tick):
+            return -math.inf
+        if not self._live:
+            return math.inf
+        if tick not in self._came_s and not any(later > tick for later in self._latest.values()):
+            return block_end_s(tick) + self._live.sound_deadline_s + self._slack_s
+        came_s = self._came_s.get(tick, block_end_s(tick))
+        waits = [self._wait_s(kind, self._live) for kind, _ in self._awaited(tick)]
+        return came_s + max(waits, default=-math.inf)
+
+    def open(self) -> tuple[Inputs, float | None]:
+        """The next tick's inputs, and when they began to come."""
+        tick = self._next()
+        assert tick is not None
+        self._absent.update(self._awaited(tick))
+        came_s = self._came_s.get(tick)
+        inputs = self._close(tick)
+        if view := inputs.one(View):
+            faces = {None, *view.faces}
+            self._absent = {sender for sender in self._absent if sender[1] in faces}
+            self._latest = {sender: at for sender, at in self._latest.items() if sender[1] in faces}
+        return inputs, came_s
+
+    def _next(self) -> int | None:
+        if self._trigger is None:
+            return self._taken + 1
+        return next((tick for tick in self.waiting() if self._held(tick).one(self._trigger)), None)
+
+    def _held(self, tick: int) -> Inputs:
+        return Inputs(tick, self._due.get(tick, []))
+
+    def _awaited(self, tick: int) -> list[Sender]:
+        """Links keep their order, so a sender that has reached this tick has nothing more for it."""
+        view = self._held(tick).one(View)
+        senders: list[Sender] = [(FaceReport, face) for face in view.faces] if view else []
+        senders += [
+            (kind, None) for kind, lag in self._lags.items() if kind is not FaceReport and tick >= lag
+        ]
+        return [one for one in senders if self._latest.get(one, -1) < tick and one not in self._absent]
+
+    def _wait_s(self, kind: type[Message], live: Live) -> float:
+        if self._trigger is None:
+            return self._slack_s + (live.sound_deadline_s if kind is Hearing else live.deadline_s)
+        # The camera must leave the trackers time, and what is fed back has had two ticks already.
+        return self._slack_s + live.deadline_s / (6 if self._lags[kind] else 2)
+
+    def _close(self, tick: int) -> Inputs:
+        self._came_s = {later: at for later, at in self._came_s.items() if later > tick}
+        return self.take(tick)

@@ -1,0 +1,196 @@
+"""The loops that run inside actors: one that plays a device into the graph, and one that steps a stage."""
+
+import contextlib
+import itertools
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, runtime_checkable
+
+from msgspec.structs import replace
+
+from lookwho.actors.gate import Gate
+from lookwho.actors.news import News
+from lookwho.actors.protocol import Plan
+from lookwho.core.clock import BLOCK_FRAMES, TICK_S, block_end_s
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.messages.sight import Crops, View
+from lookwho.core.parts import Inputs, Stage
+from lookwho.core.wiring import build_stage
+from lookwho.hardware.devices.source import Feed
+
+Send = Callable[[Sequence[Message]], None]
+
+SNAPSHOT_TICKS = 5
+SPEAKING = 0.3  # fusion's belief from which a face counts as a speaker's
+HURRY = 0.4  # the share of the deadline after which a tracker sheds work
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    def snapshot(self) -> bytes: ...
+    def restore(self, snapshot: bytes) -> None: ...
+
+
+class DeviceJob:
+    """Gives a device's blocks at their time or, in a lossless run, as soon as there is room for them."""
+
+    def __init__(self, plan: Plan, news: News, send: Send) -> None:
+        assert plan.source is not None
+        self._plan, self._news, self._send = plan, news, send
+        source = plan.source.unpack()
+        self.hears = source.hears
+        self._device = source.open(plan.setup, again=plan.again)
+        self._changed = threading.Condition()
+        self._allowed = -1
+        self._stopped = False
+        news.post(present=self._device.present)
+
+    def allow(self, tick: int) -> None:
+        with self._changed:
+            self._allowed = tick
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify()
+
+    def run(self, feed: Feed) -> None:
+        with contextlib.closing(self._device.blocks(feed)) as blocks:
+            for block in self._then_nothing(blocks, feed.first_tick):
+                if not self._hold(block.tick, feed):
+                    return
+                came_s = time.monotonic()
+                self._send([block])
+                if isinstance(block, Frames):
+                    self._news.lose(frames=block.dropped)
+                else:
+                    self._news.lose(sound_s=block.lost_s if isinstance(block, Sound) else 0)
+                    self._news.stepped(came_s)
+
+    def _hold(self, tick: int, feed: Feed) -> bool:
+        with self._changed:
+            if self._plan.lossless:
+                self._changed.wait_for(lambda: self._stopped or tick <= self._allowed)
+            else:
+                self._changed.wait_for(lambda: self._stopped, max(block_end_s(tick) - feed.now_s(), 0))
+            return not self._stopped
+
+    def _then_nothing(self, blocks: Iterator[Message], tick: int) -> Iterator[Message]:
+        """After the input's end come empty blocks, since the other input may be longer."""
+        while True:
+            with self._news.busy():
+                block = next(blocks, None)
+            if block is None:
+                break
+            yield block
+            tick = block.tick + 1
+        self._news.post_and_wait(last_tick=tick - 1)
+        if self._plan.role != "head":
+            for later in itertools.count(tick):
+                yield Frames(later, ()) if self._plan.role == "camera" else Sound(later, None)
+
+
+class StageJob:
+    def __init__(self, plan: Plan, news: News, send: Send) -> None:
+        self.on_taken: Callable[[int], None] = lambda tick: None
+        self._plan, self._news, self._send = plan, news, send
+        self._stage = build_stage(plan.role, plan.setup)
+        live = None if plan.lossless else plan.setup.settings.live
+        self._gate = Gate(plan.role, live, has_head=plan.has_head, slack_s=plan.slack_s)
+        self._changed = threading.Condition()
+        self._orders: list[Message] = []
+        self._origin_s = 0.0
+        if plan.memory is not None and isinstance(self._stage, Remembers):
+            self._stage.restore(plan.memory)
+
+    def begin(self, feed: Feed) -> None:
+        self._origin_s = feed.origin_s
+        with self._changed:
+            self._gate.begin(feed.first_tick)
+
+    def receive(self, messages: Sequence[Message]) -> None:
+        with self._changed:
+            for message in messages:
+                self._gate.receive(message, time.monotonic() - self._origin_s)
+            self._changed.notify()
+
+    def tell(self, messages: Sequence[Message]) -> None:
+        """For the next step, whatever their ticks."""
+        with self._changed:
+            self._orders += messages
+
+    def run(self, feed: Feed) -> None:
+        while True:
+            with self._changed:
+                while (wait_s := self._gate.opens_s() - feed.now_s()) > 0:
+                    self._changed.wait(None if wait_s == math.inf else wait_s)
+                inputs, came_s = self._gate.open()
+                inputs = Inputs(inputs.tick, [*inputs.messages, *self._orders])
+                self._orders = []
+                self._news.dropped += self._gate.dropped
+                self._gate.dropped = 0
+            came_s = time.monotonic() if came_s is None else came_s + feed.origin_s
+            self.on_taken(inputs.tick)
+            with self._news.busy():
+                self._send(self._step(inputs, came_s))
+                self._news.stepped(came_s)
+                if isinstance(self._stage, Remembers) and inputs.tick % SNAPSHOT_TICKS == 0:
+                    self._news.keep(self._stage.snapshot())
+
+    def _step(self, inputs: Inputs, came_s: float) -> Sequence[Message]:
+        messages = self._stage.step(inputs)
+        if view := Inputs(inputs.tick, messages).one(View):
+            self._news.faces = len(view.faces)
+        return messages
+
+
+class FusionJob(StageJob):
+    """Whatever was lost on the way is missed here, so here it is counted."""
+
+    def _step(self, inputs: Inputs, came_s: float) -> Sequence[Message]:
+        self._news.lose(0 if inputs.one(View) else BLOCK_FRAMES, 0 if inputs.one(Hearing) else TICK_S)
+        return self._stage.step(inputs)
+
+
+class TrackerJob(StageJob):
+    """Hosts a stage per slot, and takes speakers first.
+
+    As a tick's time runs out it leaves out listeners' lips, then all lips, then the remaining faces.
+    """
+
+    def __init__(self, plan: Plan, news: News, send: Send) -> None:
+        super().__init__(plan, news, send)
+        self._deadline_s = math.inf if plan.lossless else plan.setup.settings.live.deadline_s
+        self._slots: dict[int, Stage] = {}
+        self._served: dict[int, int] = {}  # the last tick in which each slot got all that it asked for
+
+    def _step(self, inputs: Inputs, came_s: float) -> Sequence[Message]:
+        regions = inputs.all(Crops)
+        regions.sort(key=lambda crops: (crops.speaking < SPEAKING, self._served.get(crops.slot, -1)))
+        self._news.faces = len(regions)
+        reports: list[Message] = []
+        for index, crops in enumerate(regions):
+            spent = (time.monotonic() - came_s) / self._deadline_s
+            if spent > 1:
+                self._news.dropped += len(regions) - index
+                break
+            if spent > HURRY and reports:  # so that a late face does not take the others with it
+                self._send(reports)
+                reports = []
+            if crops.read_above is not None and spent > (HURRY if crops.speaking < SPEAKING else 2 * HURRY):
+                crops = replace(crops, read_above=None)
+                self._news.shed += 1
+            else:
+                self._served[crops.slot] = crops.tick
+            if crops.slot not in self._slots:
+                self._slots[crops.slot] = build_stage("tracker", self._plan.setup)
+            reports += self._slots[crops.slot].step(Inputs(inputs.tick, [crops]))
+        return reports
+
+
+STAGE_JOBS: dict[str, type[StageJob]] = {"fusion": FusionJob, "tracker": TrackerJob}

@@ -1,0 +1,78 @@
+"""What the driver and an actor tell each other. Like the graph's messages, all of it travels as msgpack."""
+
+import pkgutil
+from typing import cast
+
+import msgspec
+
+from lookwho.core.messages.base import Record
+from lookwho.core.messages.codec import decode, encode
+from lookwho.core.setup import Setup
+from lookwho.core.wiring import Wire
+from lookwho.hardware.devices.source import Source
+
+DRIVER = "driver"
+Batch = list[Wire]  # all that one actor has for another in one tick
+
+
+class PackedSource(Record, frozen=True):
+    kind: str  # module:class
+    fields: bytes
+
+    @classmethod
+    def of(cls, source: Source) -> "PackedSource":
+        return cls(f"{type(source).__module__}:{type(source).__qualname__}", encode(source))
+
+    def unpack(self) -> Source:
+        return cast(Source, decode(self.fields, pkgutil.resolve_name(self.kind)))
+
+
+class Plan(Record, frozen=True):
+    """Everything that an actor is made from."""
+
+    role: str  # a stage, "microphone" or "head"
+    setup: Setup
+    lossless: bool
+    has_head: bool
+    taps: dict[str, tuple[str, ...]]  # by message type, who hears it besides the stages that take it
+    source: PackedSource | None = None
+    again: bool = False  # it replaces an actor that died
+    memory: bytes | None = None  # what that actor last reported
+
+    @property
+    def slack_s(self) -> float:
+        """How much later than the picture the sound comes, and so how much longer everyone waits."""
+        return max(self.setup.rig.microphones.delay_s, 0)
+
+
+class Health(Record, frozen=True):
+    """One actor's state. Rate and latency cover its last fifty steps."""
+
+    pid: int = 0
+    ready: bool = False
+    rate_hz: float = 0.0
+    latency_p95_s: float = 0.0  # from a tick's first input to its output
+    dropped: int = 0  # messages that came too late, were skipped to catch up, or found no room
+    shed: int = 0  # lip readings left out to keep up
+    restarts: int = 0
+    faces: int = 0  # in view, for the camera; followed here, for a tracker
+
+
+class Fault(Record, frozen=True):
+    text: str
+    exit_status: int | None  # None where a restart may help
+
+
+class Report(msgspec.Struct):
+    """An actor's news since its last report."""
+
+    health: Health = Health()
+    busy_s: float = 0.0  # how long the current step has taken so far
+    messages: Batch = []
+    warnings: list[str] = []
+    lost_frames: int = 0
+    lost_sound_s: float = 0.0
+    memory: bytes | None = None  # for a successor
+    present: bool | None = None  # whether a device is there; said once
+    last_tick: int | None = None  # of an input that has ended
+    fault: Fault | None = None

@@ -1,0 +1,175 @@
+"""A run of the graph on Ray, as the API, the command line, the dashboard and the benchmarks use it."""
+
+import contextlib
+import itertools
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Self
+
+from lookwho.actors.cluster import ray_session
+from lookwho.actors.crew import Crew
+from lookwho.actors.protocol import Health, Report
+from lookwho.core.clock import BLOCK_FRAMES, TICK_S, tick_end_s
+from lookwho.core.errors import BadInput
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import Verdict
+from lookwho.core.setup import Setup
+from lookwho.hardware.devices.source import Sources
+
+log = logging.getLogger(__name__)
+
+UNREAD_TICKS = 3000  # ten minutes of events wait for a slow reader; then the oldest go
+
+
+class Figures(NamedTuple):
+    latency_p95_s: float | None  # from the sound at an event's `t` to the event; None in a lossless run
+    dropped_frames: int
+    dropped_audio_s: float
+
+
+class LiveRun:
+    """Entering starts the actors and waits until they are warm; leaving ends them.
+
+        with LiveRun(setup, sources) as run:
+            for verdict in run: ...
+
+    A `lossless` run has no deadlines, goes as fast as its reader and gives exactly the events of `Pipeline`.
+    `tap` is called with each message of the kinds in `watch`, on the run's own thread: it must be quick.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        sources: Sources,
+        *,
+        address: str | None = None,
+        lossless: bool = False,
+        watch: Sequence[type[Message]] = (),
+        tap: Callable[[Message], None] = lambda message: None,
+    ) -> None:
+        self._setup, self._sources, self._address, self._lossless = setup, sources, address, lossless
+        self._watch, self._tap = tuple(watch), tap
+        self._changed = threading.Condition()
+        self._unread: deque[Verdict] = deque(maxlen=UNREAD_TICKS)
+        self._tick = self._read_tick = 0  # of the last event to come, and the last to be read
+        self._over = False
+        self._error: Exception | None = None
+        self._present: dict[str, bool] = {}
+        self._last_ticks: dict[str, int] = {}
+        self._warned: deque[str] = deque(maxlen=1)
+        self._latencies_ms: Counter[int] = Counter()
+        self._lost_frames, self._lost_sound_s = 0, 0.0
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(ray_session(self._address))
+            self._crew = Crew(self._setup, self._sources, [Verdict, *self._watch], lossless=self._lossless)
+            stack.callback(self._crew.dismiss)
+            self._crew.hire()
+            while not self._crew.ready():
+                self._poll()
+            if not (self._present["microphone"] or self._present["camera"]):
+                raise BadInput("there is no camera and no microphone: plug one in, or give --source")
+            self._crew.begin()
+            supervisor = threading.Thread(target=self._supervise, daemon=True)
+            supervisor.start()
+            stack.callback(supervisor.join)
+            stack.callback(self.stop)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def __iter__(self) -> Iterator[Verdict]:
+        """Until the input ends or `stop` is called. Raises `Failure` if the run cannot go on."""
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._unread or self._over)
+                if not self._unread:
+                    break
+                verdict = self._unread.popleft()
+                self._read_tick = verdict.tick
+            yield verdict
+        if self._error:
+            raise self._error
+
+    def stop(self) -> None:
+        """Ends the iteration, from any thread."""
+        with self._changed:
+            self._over = True
+            self._changed.notify_all()
+
+    def send(self, actor: str, message: Message) -> bool:
+        """Adds a message to a stage's next inputs, or to a device's inbox. False while that actor is down."""
+        return self._crew.tell(actor, message)
+
+    def health(self) -> dict[str, Health]:
+        return {name: member.health for name, member in sorted(self._crew.members.items())}
+
+    def figures(self) -> Figures:
+        with self._changed:
+            counts = sorted(self._latencies_ms.items())
+        totals = list(itertools.accumulate(count for _, count in counts))
+        p95 = next(
+            (ms for (ms, _), total in zip(counts, totals, strict=True) if total >= 0.95 * totals[-1]), None
+        )
+        return Figures(
+            None if p95 is None else p95 / 1000,
+            self._lost_frames if self._present.get("camera") else 0,
+            round(self._lost_sound_s, 3) if self._present.get("microphone") else 0.0,
+        )
+
+    def _supervise(self) -> None:
+        try:
+            while not self._over:
+                self._poll()
+        except Exception as error:
+            self._error = error
+        self.stop()
+
+    def _poll(self) -> None:
+        for name, report in self._crew.poll(self._read_tick):
+            self._note(name, report)
+            for message in report.messages:
+                if isinstance(message, self._watch):
+                    self._tap(message)
+                if isinstance(message, Verdict):
+                    self._publish(message)
+        if (end := self._end_tick()) is not None and self._tick >= end:
+            self.stop()
+
+    def _note(self, name: str, report: Report) -> None:
+        for warning in report.warnings:
+            if warning not in self._warned:  # the microphone and the camera may read one file
+                self._warned.append(warning)
+                log.warning("%s", warning)
+        if report.present is not None:
+            self._present[name] = report.present or self._present.get(name, False)
+        if report.last_tick is not None:
+            self._last_ticks.setdefault(name, report.last_tick)
+        self._lost_frames += report.lost_frames
+        self._lost_sound_s += report.lost_sound_s
+
+    def _publish(self, verdict: Verdict) -> None:
+        end = self._end_tick()
+        missed = max(min(verdict.tick - 1, verdict.tick if end is None else end) - self._tick, 0)
+        self._lost_frames += missed * BLOCK_FRAMES
+        self._lost_sound_s += missed * TICK_S
+        is_new, self._tick = verdict.tick > self._tick, max(verdict.tick, self._tick)
+        if not is_new or (end is not None and verdict.tick > end):
+            return
+        with self._changed:
+            if not self._lossless and self._crew.origin_s is not None:
+                latency_s = time.monotonic() - self._crew.origin_s - tick_end_s(verdict.tick)
+                self._latencies_ms[min(round(latency_s * 1000), 60_000)] += 1
+            self._unread.append(verdict)
+            self._changed.notify_all()
+
+    def _end_tick(self) -> int | None:
+        if {"microphone", "camera"} <= self._last_ticks.keys():
+            return max(self._last_ticks["microphone"], self._last_ticks["camera"])
+        return None

@@ -1,0 +1,1 @@
+"""What a live run listens to and looks through: microphones, cameras, streams and files."""

@@ -1,0 +1,31 @@
+"""A recording, played as if it were happening now."""
+
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple
+
+from lookwho.core.messages.base import Message
+from lookwho.core.setup import Setup
+from lookwho.hardware.devices.source import Device, Feed, Source
+from lookwho.hardware.media.recording import Recording
+
+
+class Played(NamedTuple):
+    present: bool
+    blocks_from: Callable[[int], Iterator[Message]] = lambda tick: iter(())
+
+    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
+        yield from self.blocks_from(feed.first_tick)
+
+
+class Playback(Source, frozen=True):
+    """The sound or the pictures of a file. `audio` is a separate file with its sound."""
+
+    path: str
+    sound: bool
+    audio: str | None = None
+
+    def open(self, setup: Setup, *, again: bool) -> Device:
+        recording = Recording(self.path, setup.rig.microphones, self.audio)
+        if self.sound:
+            return Played(recording.has_sound, recording.sounds)
+        return Played(recording.has_picture, recording.frames)
