@@ -17,9 +17,9 @@ def lip_models(setup: Setup) -> list[str]:
 def lip_reader(setup: Setup) -> LipReader:
     """A fresh reader for one face. Readers in one process share their networks."""
     if reader_name(setup) == "lrasd":
-        from lookwho.core.lips.lrasd import SyncReader
+        from lookwho.core.lips.lrasd import LrAsdReader
 
-        return SyncReader(setup)
+        return LrAsdReader(setup)
     if reader_name(setup) == "hmm":
         from lookwho.core.lips.hmm_reader import HmmReader
 

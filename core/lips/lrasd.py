@@ -1,10 +1,13 @@
-"""LR-ASD on a stream: whether a face's lips move in step with the sound."""
+"""LR-ASD on a stream: whether a face moves like speech while there is speech to hear.
+
+It does about an eighth of the work of the published network streamed exactly. The crop is the middle of the
+published one at 56 pixels, and no frame is encoded twice: each block ends as a clip does, in zeros.
+"""
 
 import functools
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,41 +16,29 @@ from lookwho.core.clock import BLOCK_FRAMES, RATE_HZ
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.inference import Network
+from lookwho.core.lips.synchrony import CEPSTRA, Synchrony
 from lookwho.core.models import derived_path
 from lookwho.core.picture import cut
 from lookwho.core.setup import Setup
+from lookwho.core.trained import fit_of
 
-RECIPE = 1  # raise it when `lrasd_graphs` changes what it builds
+RECIPE = 2  # raise it when `lrasd_graphs` changes what it builds
 FEATURES = 128
-WINDOW_FRAMES = 25  # what the head sees; in a longer window its score outlasts the turn
-CATCH_UP_BLOCKS = 2  # how far back a read goes after a pause
-SOUND_FRAMES = 10  # in `lips_sound`: the block, and the one before as it sounds with hindsight
-SOUND_REACH_FRAMES = 6  # of the sound encoder, either way
+MOUTH_PX = 56
+MOUTH_SIDE, MOUTH_DROP = 0.5, 0.2  # the crop, and its centre below the face's, in sides of the face
+WINDOW_BLOCKS = 2  # what the head sees; in a longer window its score outlasts the turn
+WINDOW_FRAMES = WINDOW_BLOCKS * BLOCK_FRAMES
 MFCC_PER_FRAME = 4
 MFCC_OVERLAP_SAMPLES = 240  # by which a 25 ms window outlasts its 10 ms step
 
 
-class Plan(NamedTuple):
-    """How much work the picture encoder does."""
-
-    size: tuple[int, int]  # of its input: width, height
-    width: float  # of the crop, in face sides
-    redo: tuple[int, ...]  # see `picture_graph`
-    future: str
-
-    def crop(self, frame: Image, face: Box) -> Image:
-        width = self.width * face.side
-        height = width * self.size[1] / self.size[0]
-        x, y = face.centre
-        return cut(frame, Box(x - width / 2, y + 0.2 * face.side - height / 2, width, height), self.size)
-
-
-PUBLISHED = Plan((112, 112), 0.7, (2, 3, 5, 6, 8, 9), "zero")
-LEAN = Plan((64, 64), 0.5, (2, 3, 5, 5, 5, 5), "zero")
+def mouth_of(frame: Image, face: Box) -> Image:
+    square = face.square(MOUTH_SIDE)
+    return cut(frame, square._replace(y=square.y + MOUTH_DROP * face.side), (MOUTH_PX, MOUTH_PX))
 
 
 class SoundEncoder:
-    """The sound's half of the network, which all faces share."""
+    """The sound's half, which all faces share: for each frame of the window, FEATURES and then CEPSTRA."""
 
     def __init__(self, setup: Setup) -> None:
         from python_speech_features import mfcc  # brings scipy, which face trackers do without
@@ -62,65 +53,69 @@ class SoundEncoder:
         samples = np.concatenate([self._overlap, mono])
         self._overlap = samples[-MFCC_OVERLAP_SAMPLES:]
         rows = self._mfcc_of(samples * 32768, RATE_HZ).astype(np.float32)
-        self._mfcc = np.vstack([self._mfcc, rows])[-(SOUND_FRAMES + SOUND_REACH_FRAMES) * MFCC_PER_FRAME :]
-        return self._network(mfcc=self._mfcc)[0][-SOUND_FRAMES:]
+        rows[:, 0] = np.maximum(rows[:, 0], 0)  # digital silence would be far below anything recorded
+        self._mfcc = np.vstack([self._mfcc, rows])[-WINDOW_FRAMES * MFCC_PER_FRAME :]
+        cepstra = self._mfcc[:, :CEPSTRA].reshape(-1, MFCC_PER_FRAME, CEPSTRA).mean(axis=1)
+        return np.hstack([self._network(mfcc=self._mfcc)[0], cepstra])
 
 
 class PictureEncoder:
     """The picture's half, for one unbroken run of frames."""
 
-    def __init__(self, picture: Network, plan: Plan) -> None:
+    def __init__(self, picture: Network, side_px: int = MOUTH_PX) -> None:
         self._network = picture
-        self._plan = plan
-        self.features: Floats = np.zeros((0, FEATURES), np.float32)  # of the latest frames
         self._pasts: list[Floats] = []
-        width, height = plan.size
         for channels in (32, 64, 128):
-            width, height = (width + 1) // 2, (height + 1) // 2
-            self._pasts += [np.zeros((1, reach, width * height, channels), np.float32) for reach in (2, 1)]
+            side_px = (side_px + 1) // 2
+            self._pasts += [np.zeros((1, reach, side_px**2, channels), np.float32) for reach in (2, 1)]
 
-    def extend(self, faces: Image) -> None:
-        """Take more frames: at first no fewer than the plan does again."""
+    def __call__(self, faces: Image) -> Floats:
+        """The features of the next frames."""
         pasts = {f"past{index}": past for index, past in enumerate(self._pasts)}
-        latest, *self._pasts = self._network(faces=faces, **pasts)
-        self.features = _revised(self.features, latest, len(faces))
+        features, *self._pasts = self._network(faces=faces, **pasts)
+        return features
 
 
-class SyncReader:
-    def __init__(self, setup: Setup, plan: Plan = LEAN) -> None:
-        self._plan = plan
-        self._picture, self._head = network("picture", setup, plan), network("head", setup)
-        self._encoder: PictureEncoder | None = None
-        self._unread: deque[tuple[Sequence[Image], Sequence[Box]]] = deque(maxlen=CATCH_UP_BLOCKS)
-        self._sound: Floats = np.zeros((0, FEATURES), np.float32)
+class LrAsdReader:
+    """A read costs one block, or two after a pause."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._picture, self._head = network("picture", setup), network("head", setup)
+        self._synchrony = Synchrony(fit_of("synchrony", setup))
+        self._encoder = PictureEncoder(self._picture)
+        self._unread: deque[tuple[Sequence[Image], Sequence[Box]]] = deque(maxlen=WINDOW_BLOCKS)
+        self._read: deque[tuple[Image, Floats]] = deque(maxlen=WINDOW_BLOCKS)  # mouths and their features
+        self._sound: Floats | None = None
+        self._log_odds: Floats | None = None
 
     def watch(self, frames: Sequence[Image], boxes: Sequence[Box], sound: Floats | None) -> None:
-        if len(self._unread) == CATCH_UP_BLOCKS:
-            self._encoder = None  # a block goes unseen, so the run is broken
+        if len(self._unread) == WINDOW_BLOCKS and self._read:  # a block goes unseen, so the run is broken
+            self._encoder = PictureEncoder(self._picture)
+            self._read.clear()
         self._unread.append((frames, boxes))
-        self._sound = self._sound[:0] if sound is None else _revised(self._sound, sound, BLOCK_FRAMES)
+        self._sound, self._log_odds = sound, None
+        self._synchrony.hear(None if sound is None else sound[-BLOCK_FRAMES:, FEATURES:])
 
     def read(self) -> Floats | None:
-        if not len(self._sound):
-            return None
-        self._encoder = self._encoder or PictureEncoder(self._picture, self._plan)
-        if self._unread:
-            crops = [self._plan.crop(*seen) for block in self._unread for seen in zip(*block, strict=True)]
-            self._encoder.extend(np.stack(crops))
-            self._unread.clear()
-        known = min(len(self._sound), len(self._encoder.features))
-        (logits,) = self._head(sound=self._sound[-known:], picture=self._encoder.features[-known:])
-        log_odds: Floats = logits[-BLOCK_FRAMES:, 1] - logits[-BLOCK_FRAMES:, 0]
-        return log_odds
+        whole = len(self._read) + len(self._unread) >= WINDOW_BLOCKS
+        if self._unread and whole and self._sound is not None and len(self._sound) == WINDOW_FRAMES:
+            self._log_odds = self._score(self._sound[:, :FEATURES])
+        return self._log_odds
+
+    def _score(self, sound: Floats) -> Floats:
+        while self._unread:
+            block = np.stack([mouth_of(*seen) for seen in zip(*self._unread.popleft(), strict=True)])
+            self._read.append((block, self._encoder(block)))
+        mouths, picture = (np.concatenate(blocks) for blocks in zip(*self._read, strict=True))
+        (logits,) = self._head(sound=np.ascontiguousarray(sound), picture=picture)
+        log_odds = logits[:, 1] - logits[:, 0]
+        talking = 0.5 + 0.5 * np.tanh(log_odds / 2)
+        # Only a mouth that moves can be in or out of step.
+        log_odds += talking * self._synchrony.evidence(mouths, talking[1:])
+        return log_odds[-BLOCK_FRAMES:]
 
 
-def _revised(window: Floats, latest: Floats, new_frames: int) -> Floats:
-    """The window moved on. Rows of `latest` before its `new_frames` replace the window's last."""
-    kept = max(len(window) + new_frames - len(latest), 0)
-    return np.vstack([window[:kept], latest])[-WINDOW_FRAMES:]
-
-
-def network(part: str, setup: Setup, plan: Plan = LEAN) -> Network:
+def network(part: str, setup: Setup, side_px: int = MOUTH_PX) -> Network:
     """The "picture", "sound" or "head" graph, built once per machine and loaded once per process."""
 
     def build(checkpoint: Path) -> bytes:
@@ -130,13 +125,12 @@ def network(part: str, setup: Setup, plan: Plan = LEAN) -> Network:
         weights = read_checkpoint(checkpoint)
         try:
             if part == "picture":
-                return graphs.picture_graph(weights, plan.size, plan.redo, plan.future)
+                return graphs.picture_graph(weights, side_px)
             return graphs.sound_graph(weights) if part == "sound" else graphs.head_graph(weights)
         except (LookupError, ValueError) as error:
             raise BadInput(f"{checkpoint} does not hold LR-ASD's weights") from error
 
-    variant = [*plan.size, *plan.redo, plan.future] if part == "picture" else []
-    return _load(derived_path("lrasd", "-".join(map(str, [part, *variant, RECIPE])) + ".onnx", setup, build))
+    return _load(derived_path("lrasd", f"{part}-{side_px}-{RECIPE}.onnx", setup, build))
 
 
 _load = functools.cache(Network)

@@ -18,47 +18,40 @@ _END = 2**31
 _CHANNELS_LAST, _CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 
-def picture_graph(weights: Weights, size: tuple[int, int], redo: Sequence[int], future: str) -> bytes:
-    """`faces` (frames x height x width, 0-255) and `past0`... give 128 values a frame and the next pasts.
+def picture_graph(weights: Weights, side_px: int) -> bytes:
+    """`faces` (frames x side x side, 0-255) and `past0`... give 128 values a frame, and the next pasts.
 
-    Each of the six convolutions over time takes the end of its last input as `past` (zeros at a start), pads
-    the frames to come in the mode `future`, and computes its last `redo` outputs again in the next call.
+    Each of the six convolutions over time takes the end of its last input as its past (zeros at a start),
+    and zeros for the frames to come.
     """
     graph = _Graph(weights)
-    width, height = size
-    x = graph.node("Cast", graph.input("faces", ["frames", height, width], TensorProto.UINT8), to=1)
-    x = graph.node("Mul", graph.node("Unsqueeze", x, [1]), np.float32(1 / 255 / 0.1688))
-    x = graph.node("Sub", x, np.float32(0.4161 / 0.1688))
+    x = graph.input("faces", ["frames", side_px, side_px], TensorProto.UINT8)
+    x = graph.node("Unsqueeze", graph.node("Cast", x, to=TensorProto.FLOAT), [1])
+    x = graph.node("Sub", graph.node("Mul", x, np.float32(1 / 255 / 0.1688)), np.float32(0.4161 / 0.1688))
     pasts: list[str] = []
     for block in (1, 2, 3):
         name = f"model.visualEncoder.block{block}"
-        width, height = (width + 1) // 2, (height + 1) // 2
+        side_px = (side_px + 1) // 2
         for layer in (1, 2):
             kernel, bias = graph.folded(f"{name}.s_{layer}", f"{name}.s_norm_{layer}")
-            stride = 2 if block == layer == 1 else 1
-            x = graph.conv(x, kernel[:, :, 0], bias, strides=[stride, stride])
+            x = graph.conv(x, kernel[:, :, 0], bias, strides=[2, 2] if block == layer == 1 else [1, 1])
         channels = len(bias)
-        # With channels last, frames x height x width is also 1 x frames x pixels, and nothing moves.
-        x = graph.node("Transpose", x, perm=_CHANNELS_LAST)
-        x = graph.node("Reshape", x, [1, -1, height * width, channels])
+        # With channels last, frames x side x side is also 1 x frames x pixels, and nothing moves.
+        x = graph.node(
+            "Reshape", graph.node("Transpose", x, perm=_CHANNELS_LAST), [1, -1, side_px**2, channels]
+        )
         for layer in (1, 2):
             kernel, bias = graph.folded(f"{name}.t_{layer}", f"{name}.t_norm_{layer}")
-            index, reach = len(pasts), kernel.shape[2] // 2
-            past = graph.input(f"past{index}", [1, f"past{index}", height * width, channels])
-            x = graph.node("Concat", past, x, axis=1)
-            stale = redo[index - 1] if index else 0  # the layer below sends these frames again
-            pasts.append(graph.node("Slice", x, [-redo[index] - reach], [-stale or _END], [1]))
-            padding = graph.node("Slice", x, [-1], [_END], [1])
-            if future == "zero":
-                padding = graph.node("Sub", padding, padding)
+            reach = kernel.shape[2] // 2
             x = graph.node(
-                "Transpose", graph.node("Concat", x, *[padding] * reach, axis=1), perm=_CHANNELS_FIRST
+                "Concat", graph.input(f"past{len(pasts)}", [1, reach, side_px**2, channels]), x, axis=1
             )
-            x = graph.node(
-                "Transpose", graph.conv(x, kernel[..., 0], bias, pads=[0] * 4), perm=_CHANNELS_LAST
-            )
+            pasts.append(graph.node("Slice", x, [-reach], [_END], [1]))
+            x = graph.node("Transpose", x, perm=_CHANNELS_FIRST)
+            x = graph.conv(x, kernel[..., 0], bias, pads=[0, 0, reach, 0])
+            x = graph.node("Transpose", x, perm=_CHANNELS_LAST)
         if block < 3:
-            x = graph.node("Reshape", x, [-1, height, width, channels])
+            x = graph.node("Reshape", x, [-1, side_px, side_px, channels])
             x = graph.node("Transpose", x, perm=_CHANNELS_FIRST)
             x = graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     return graph.model(graph.node("ReduceMax", x, axes=[0, 2], keepdims=0), *pasts)

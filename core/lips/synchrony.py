@@ -1,0 +1,142 @@
+"""Whether a mouth that moves like speech is the one that makes the sound.
+
+LR-ASD cannot tell: it scores a dubbed face as it does a speaking one. Here a few fitted filters (canonical
+correlation) turn the mouth's motion and the change in the sound's spectrum into signals that agree when the
+two belong together. How well they can agree, and at what offset, is learned for each face while it speaks,
+so a face in profile or a badly synchronised camera is soon left alone.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lookwho.core.arrays import Floats, Image
+from lookwho.core.clock import BLOCK_FRAMES
+from lookwho.core.errors import BadInput
+from lookwho.core.trained import Fit
+
+CEPSTRA = 6
+MOTIONS = 18
+TAPS = 5  # of each filter, in frames
+SIGNALS = 4
+WINDOW_FRAMES = 25
+MAX_OFFSET_FRAMES = 4
+EVIDENCE_RANGE = (-4.0, 1.5)
+MIN_FIT_FRAMES = 1000
+
+_KEPT_FRAMES = WINDOW_FRAMES + MAX_OFFSET_FRAMES + TAPS
+_OFFSETS = np.arange(-MAX_OFFSET_FRAMES, MAX_OFFSET_FRAMES + 1)
+_WINDOW = np.arange(-WINDOW_FRAMES, 0)
+_LIPS_AT = _WINDOW - np.maximum(_OFFSETS, 0)[:, None]  # offsets x frames
+_SOUND_AT = _WINDOW + np.minimum(_OFFSETS, 0)[:, None]
+_CORRELATIONS = np.array([0, 0.25, 0.5])[:, None]  # what a speaker's may be: unreadable, poor, clear
+_LOG_PRIOR = np.zeros_like(_CORRELATIONS) - (_OFFSETS / 2) ** 2 / 2
+_HONEST_SHARE = 0.7  # of the time that a mouth moves like speech, how often it is speaking
+_MEMORY = 0.99  # per block read
+_QUIET = 0.05  # a signal's power below which it is noise; in speech it has 1
+
+
+class Utterance(NamedTuple):
+    """Frames of one person speaking."""
+
+    mouths: Image  # frames x height x width, as `lrasd.mouth_of` cuts them
+    cepstra: Floats  # frames x CEPSTRA
+
+
+class Synchrony:
+    """Follows one face."""
+
+    def __init__(self, fit: Fit) -> None:
+        self._fit = fit
+        self._cepstra: Floats = np.zeros((0, CEPSTRA))
+        self._motion: Floats = np.zeros((_KEPT_FRAMES, MOTIONS))
+        self._talking: Floats = np.zeros(_KEPT_FRAMES)  # zero for frames that were not read
+        self._learned: Floats = np.zeros_like(_LOG_PRIOR)
+
+    def hear(self, cepstra: Floats | None) -> None:
+        """Move on by a block."""
+        if cepstra is None:
+            self._cepstra, self._talking = self._cepstra[:0], np.zeros(_KEPT_FRAMES)
+            return
+        past = self._cepstra if len(self._cepstra) else np.repeat(cepstra[:1], _KEPT_FRAMES + 1, axis=0)
+        self._cepstra = np.concatenate([past[BLOCK_FRAMES:], cepstra])
+        self._motion = np.concatenate([self._motion[BLOCK_FRAMES:], np.zeros((BLOCK_FRAMES, MOTIONS))])
+        self._talking = np.concatenate([self._talking[BLOCK_FRAMES:], np.zeros(BLOCK_FRAMES)])
+
+    def evidence(self, mouths: Image, talking: Floats) -> float:
+        """The log likelihood ratio of in step to out of step, over the last second.
+
+        `mouths` are the latest frames; `talking` is how much each but the first moves like speech.
+        """
+        self._motion[-len(talking) :] = np.tanh(mouth_motion(mouths) / self._fit["motion_scale"])
+        self._talking[-len(talking) :] = talking
+        lips = (_taps(self._motion) @ self._fit["lips"])[_LIPS_AT]
+        sound = (_taps(np.diff(self._cepstra, axis=0)) @ self._fit["sound"])[_SOUND_AT]
+        weights = self._talking[_LIPS_AT]
+        frames = weights.sum(axis=1)
+        shared, *powers = (
+            ((a * b).sum(axis=2) * weights).sum(axis=1)
+            for a, b in [(lips, sound), (lips, lips), (sound, sound)]
+        )
+        correlation = shared / np.sqrt(np.prod(np.add(powers, _QUIET * frames + 1e-6), axis=0))
+        # Out of step, the correlation over n frames has a variance of about 1 / n.
+        ratios = np.exp(frames * _CORRELATIONS * (correlation - _CORRELATIONS / 2))
+        belief = np.exp(_LOG_PRIOR + self._learned)
+        lesson = np.log(_HONEST_SHARE * ratios + 1 - _HONEST_SHARE) * BLOCK_FRAMES / WINDOW_FRAMES
+        self._learned = _MEMORY * self._learned + lesson
+        self._learned -= self._learned.max()
+        return float(np.clip(np.log((belief * ratios).sum() / belief.sum()), *EVIDENCE_RANGE))
+
+
+def mouth_motion(mouths: Image) -> Floats:
+    """From each frame to the next: how seven rows and four columns slide apart, and each row's edges grow."""
+    small = [cv2.resize(mouth, (28, 28), interpolation=cv2.INTER_AREA).astype(np.float32) for mouth in mouths]
+    grey = np.stack([cv2.GaussianBlur(image, (0, 0), 0.8) for image in small])
+    grey /= grey.mean(axis=(1, 2), keepdims=True) + 1
+    change = np.diff(grey, axis=0)
+    down, across = np.gradient(grey, axis=(1, 2))
+
+    def rows(values: Floats) -> Floats:
+        return np.asarray(values[:, :, 4:24].reshape(-1, 7, 80).mean(axis=2))
+
+    def columns(values: Floats) -> Floats:
+        return np.asarray(values[:, 8:24].mean(axis=1).reshape(-1, 4, 7).mean(axis=2))
+
+    parts = [np.diff(np.log(rows(down * down) + 1e-4), axis=0)]
+    for bands, slope in [(rows, down), (columns, across)]:
+        between = (slope[1:] + slope[:-1]) / 2
+        flow = -bands(change * between) / (bands(between * between) + 3e-4)
+        parts.append(flow - flow.mean(axis=1, keepdims=True))  # what all bands share is the head's motion
+    return np.hstack(parts)
+
+
+def fit(utterances: Sequence[Utterance]) -> Fit:
+    """The arrays of the part `synchrony`."""
+    usable = [utterance for utterance in utterances if len(utterance.mouths) > TAPS]
+    if sum(len(utterance.mouths) for utterance in usable) < MIN_FIT_FRAMES:
+        raise BadInput(f"fitting lips to sound takes {MIN_FIT_FRAMES} frames of a face that speaks")
+    motions = [mouth_motion(utterance.mouths) for utterance in usable]
+    scale = np.vstack(motions).std(axis=0) + 1e-6
+    lips = np.vstack([_taps(np.tanh(motion / scale)) for motion in motions])
+    sound = np.vstack([_taps(np.diff(utterance.cepstra, axis=0)) for utterance in usable])
+    white_lips, white_sound = _whitening(lips), _whitening(sound)
+    left, strength, right = np.linalg.svd((lips @ white_lips).T @ (sound @ white_sound) / len(lips))
+    gain = np.sqrt(strength[:SIGNALS] / strength[:SIGNALS].sum())
+    return {
+        "motion_scale": scale,
+        "lips": white_lips @ left[:, :SIGNALS] * gain,
+        "sound": white_sound @ right[:SIGNALS].T * gain,
+    }
+
+
+def _taps(values: Floats) -> Floats:
+    """Each frame beside the ones before it."""
+    return np.hstack([values[TAPS - 1 - tap : len(values) - tap] for tap in range(TAPS)])
+
+
+def _whitening(values: Floats) -> Floats:
+    moments = values.T @ values / len(values)
+    powers, axes = np.linalg.eigh(moments + np.diag(0.1 * np.diag(moments) + 1e-9))
+    return np.asarray(axes / np.sqrt(powers))
