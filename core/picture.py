@@ -1,5 +1,6 @@
 """A camera frame, read only where faces are."""
 
+import math
 from typing import Protocol
 
 import cv2
@@ -34,12 +35,13 @@ class ArrayPicture:
 
 def cut(image: Image, box: Box, size: tuple[int, int]) -> Image:
     """The box of an image, to a fraction of a pixel, scaled to `size`."""
-    left, top = (
-        int(np.clip(at - 1, 0, end - 1)) for at, end in zip(box[:2], image.shape[1::-1], strict=True)
-    )
-    part = image[
-        top : max(int(box.y + box.height) + 2, top + 1), left : max(int(box.x + box.width) + 2, left + 1)
-    ]
+    rows, columns = image.shape[:2]
+    left, top = min(max(math.floor(box.x), 0), columns - 1), min(max(math.floor(box.y), 0), rows - 1)
+    if (left, top, *size) == box and left + size[0] <= columns and top + size[1] <= rows:
+        return image[top : top + size[1], left : left + size[0]].copy()
+    left, top = max(left - 1, 0), max(top - 1, 0)
+    right, bottom = max(int(box.x + box.width) + 2, left + 1), max(int(box.y + box.height) + 2, top + 1)
+    part = image[top:bottom, left:right]
     x, y, step_x, step_y = box.x - left, box.y - top, box.width / size[0], box.height / size[1]
     # Halving first keeps a large reduction from aliasing, at less cost than an area filter of any ratio.
     while min(step_x, step_y) >= 2 and min(part.shape[:2]) >= 2:

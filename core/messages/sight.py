@@ -32,6 +32,7 @@ class Crops(Message, frozen=True):
     windows: tuple[Box, ...]  # the region in each frame; it moves with the face and against the head
     grey: Image  # frames x height x width
     colour: Image  # the last frame again, coarser
+    neighbours: tuple[Box, ...] = ()  # where the other faces are expected
     lips_sound: Floats | None = None
     read_above: float | None = None  # read the lips if the mouth moves this much; None for not at all
     speaking: float = 0.0  # fusion's latest belief: under overload the least likely go unread first
@@ -54,3 +55,4 @@ class FaceReport(Message, frozen=True):
     lips: Floats | None = None  # log odds of speaking in each frame; None where the lips were not read
     embedding: Floats | None = None  # now and then; one row as the engine's `FacePrinter` makes them
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
+    box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show

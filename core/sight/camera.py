@@ -31,11 +31,15 @@ class Camera:
         self._sent: deque[Sent] = deque(maxlen=LAG_TICKS)
         self._size: tuple[int, int] | None = None
         self._lens: Lens | None = None
+        self._begun = False
         self._head = Bearing()
         self._speaking: dict[int, float] = {}
 
     def step(self, inputs: Inputs) -> list[Message]:
         tick, frames, given = inputs.tick, inputs.one(Frames), inputs.one(Poses)
+        if not self._begun:
+            self._begun = True
+            self._regions.begin(tick)
         heads = given.poses if given else (self._head,) * BLOCK_FRAMES
         poses = heads if self._rig.camera.mount == "head" else (Bearing(),) * BLOCK_FRAMES
         self._head = heads[-1]
@@ -45,7 +49,7 @@ class Camera:
         # Frames from before a change of size are of no use with those after it.
         last = frames.pictures[-1]
         pictures = [picture if picture.size == last.size else last for picture in frames.pictures]
-        resized = self._fit(tick, last.size)
+        resized = self._fit(last.size)
         turning = bool(self._sent) and math.dist(self._sent[-1].pose, poses[-1]) > TURNING_DEG
         cut = self._lookout.sees_cut(pictures, turning=turning) or resized
         if cut:
@@ -69,14 +73,14 @@ class Camera:
             self._regions.find([face.box for face in detections.faces], then)
         self._regions.expire(inputs.tick)
 
-    def _fit(self, tick: int, size: tuple[int, int]) -> bool:
+    def _fit(self, size: tuple[int, int]) -> bool:
         """Starts afresh for a picture of a new size. True if there was another before."""
         before, self._size = self._size, size
         if size != before:
             fov_deg = self._rig.camera.horizontal_fov_deg
             self._lens = Lens(size, fov_deg) if fov_deg else None
             self._lookout = Lookout(self._settings)
-            self._regions.restart(tick)
+            self._regions.all.clear()
             self._sent.clear()
         return before not in (None, size)
 
@@ -95,6 +99,7 @@ class Camera:
             crops.append(
                 Crops(
                     *(tick, region.slot, region.face, size, box, windows, grey, colour),
+                    neighbours=tuple(boxes[r.face] for r in regions if r is not region and r.held),
                     lips_sound=hearing.lips_sound if hearing else None,
                     read_above=bars.get(region.face),
                     speaking=self._speaking.get(region.face, 0.0),

@@ -18,11 +18,13 @@ REACH_PX = 10  # how far it is sought in the next frame
 SEARCH_SIZE = (PATCH_WIDTH_PX + 2 * REACH_PX, FACE_PX + 2 * REACH_PX)
 MIN_CONTRAST = 3.0  # grey levels; below it there is only noise
 LOST_LIKENESS = 0.5
+UNMOVED_LIKENESS = 0.98  # within a pixel, so not worth a search
 
 _Y, _X = np.mgrid[:FACE_PX, :PATCH_WIDTH_PX].reshape(2, -1).astype(np.float32)
 _Y, _X = (_Y + 0.5) / FACE_PX - 0.5, (_X + 0.5 - PATCH_WIDTH_PX / 2) / FACE_PX  # from the centre, in faces
 _MOUTH = np.flatnonzero((_Y > 0.14) & (_Y < 0.42) & (np.abs(_X) < 0.22))
-_RIGID = np.flatnonzero((_Y > -0.4) & (_Y < 0.12))
+_RIGID = np.flatnonzero((_Y > -0.4) & (_Y < 0.12) & (np.abs(_X) < 0.32))
+_USED = np.concatenate([_RIGID, _MOUTH])
 
 
 class Moved(NamedTuple):
@@ -50,23 +52,25 @@ class Flow:
         pixel = box.side / FACE_PX
         width, height = (side * pixel for side in SEARCH_SIZE)
         area = Box(box.centre[0] - width / 2, box.centre[1] - height / 2, width, height)
-        patch = _patch(_smooth(*self._last, area), REACH_PX, REACH_PX)
-        boxes, motion, least = [], [], 1.0
-        for frame, window, (x, y) in zip(crops.grey, windows, steps, strict=True):
-            search = _smooth(frame, window, _shifted(area, x, y))
-            _, likeness, _, corner = cv2.minMaxLoc(cv2.matchTemplate(search, patch, cv2.TM_CCOEFF_NORMED))
-            left, top = corner if likeness > LOST_LIKENESS else (REACH_PX, REACH_PX)
-            before, patch = patch, _patch(search, left, top)
-            x, y = x + (left - REACH_PX) * pixel, y + (top - REACH_PX) * pixel
-            fine_x, fine_y, change = _compare(before, patch) if likeness > LOST_LIKENESS else (0, 0, 0)
-            area, box = _shifted(area, x, y), _shifted(box, x + fine_x * pixel, y + fine_y * pixel)
-            boxes.append(box)
-            motion.append(self._spread(change, repeated=np.array_equal(before, patch)))
-            least = min(least, likeness if patch.std() > MIN_CONTRAST / 2 else 0)
+        patches = [_patch(_smooth(*self._last, area), REACH_PX, REACH_PX)]
+        likenesses = np.zeros(len(steps))
+        for index, (frame, window, step) in enumerate(zip(crops.grey, windows, steps, strict=True)):
+            search = _smooth(frame, window, _shifted(area, *step))
+            likenesses[index], left, top = _seek(patches[-1], search)
+            patches.append(_patch(search, left, top))
+            steps[index] = step[0] + (left - REACH_PX) * pixel, step[1] + (top - REACH_PX) * pixel
+            area = _shifted(area, *steps[index])
         self._last = crops.grey[-1], windows[-1]
-        return Moved(boxes, np.array(motion, np.float32), least)
+        stack, same_face = np.array(patches), likenesses > LOST_LIKENESS
+        fine, changes = _compare(stack[:-1], stack[1:])
+        path = np.cumsum(steps + fine * pixel * same_face[:, None], axis=0).tolist()
+        repeats = (stack[:-1] == stack[1:]).all(axis=(1, 2))
+        motion = [self._spread(*frame) for frame in zip(changes * same_face, repeats, strict=True)]
+        return Moved(
+            [_shifted(box, *at) for at in path], np.array(motion, np.float32), float(likenesses.min())
+        )
 
-    def _spread(self, change: float, *, repeated: bool) -> float:
+    def _spread(self, change: float, repeated: bool) -> float:
         """A slow camera's frames come several times each: share the change out among them."""
         if repeated:
             self._repeats += 1
@@ -89,20 +93,38 @@ def _patch(search: Image, left: int, top: int) -> Image:
     return search[top : top + FACE_PX, left : left + PATCH_WIDTH_PX].copy()
 
 
-def _compare(before: Image, after: Image) -> tuple[float, float, float]:
-    """The shift below a pixel between two patches, and the mouth's change.
+def _seek(patch: Image, search: Image) -> tuple[float, int, int]:
+    """The correlation with the patch's best place in `search`, and that place's left and top."""
+    contrast, unmoved = cv2.meanStdDev(patch)[1].item(), _patch(search, REACH_PX, REACH_PX)
+    if contrast < MIN_CONTRAST / 2:
+        return 0.0, REACH_PX, REACH_PX
+    likeness = 1 - cv2.norm(patch, unmoved, cv2.NORM_L2SQR) / (2 * patch.size * contrast**2)
+    if likeness > UNMOVED_LIKENESS:
+        return likeness, REACH_PX, REACH_PX
+    _, likeness, _, (left, top) = cv2.minMaxLoc(cv2.matchTemplate(search, patch, cv2.TM_CCOEFF_NORMED))
+    return (likeness, left, top) if likeness > LOST_LIKENESS else (likeness, REACH_PX, REACH_PX)
+
+
+def _compare(before: Floats, after: Floats) -> tuple[Floats, Floats]:
+    """For each pair of patches: the shift below a pixel, and the mouth's change.
 
     The upper face's change is explained by shift, turn, zoom and light, as by Lucas and Kanade. What that
     leaves unexplained there is noise, which the mouth has too.
     """
-    mean = (before + after) / 2
-    across, down = (cv2.Sobel(mean, -1, x, 1 - x, ksize=1, scale=0.5).ravel() for x in (1, 0))
-    level, contrast = (value.item() for value in cv2.meanStdDev(mean))
-    turn, zoom = across * _Y - down * _X, across * _X + down * _Y
-    causes = np.array([across, down, turn, zoom, mean.ravel() - level, np.ones_like(across)])
-    change, rigid = (after - before).ravel(), causes[:, _RIGID]
-    amounts = np.linalg.solve(rigid @ rigid.T + np.eye(6), rigid @ change[_RIGID])
-    rest = np.abs(change - amounts @ causes)
-    mouth = max(float(rest[_MOUTH].mean() - rest[_RIGID].mean()), 0.0)
-    x, y = (min(max(-float(amount), -1.0), 1.0) for amount in amounts[:2])
-    return x, y, mouth / max(contrast, MIN_CONTRAST)
+    mean, change = ((before + after) / 2).reshape(len(after), -1), (after - before).reshape(len(after), -1)
+    across = (mean[:, _USED + 1] - mean[:, _USED - 1]) / 2
+    down = (mean[:, _USED + PATCH_WIDTH_PX] - mean[:, _USED - PATCH_WIDTH_PX]) / 2
+    light, change = mean[:, _USED] - mean.mean(axis=1, keepdims=True), change[:, _USED, None]
+    x, y = _X[_USED], _Y[_USED]
+    causes = np.stack(
+        [across, down, across * y - down * x, across * x + down * y, light, light * 0 + 1], axis=1
+    )
+    rigid = causes[..., : len(_RIGID)]
+    amounts = np.linalg.solve(
+        rigid @ rigid.mT + np.eye(6, dtype=np.float32), rigid @ change[:, : len(_RIGID)]
+    )
+    rest = np.abs(change - causes.mT @ amounts)[..., 0]
+    mouth = rest[:, len(_RIGID) :].mean(axis=1) - rest[:, : len(_RIGID)].mean(axis=1)
+    return np.clip(-amounts[:, :2, 0], -1, 1), np.maximum(mouth, 0) / np.maximum(
+        mean.std(axis=1), MIN_CONTRAST
+    )

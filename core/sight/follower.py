@@ -7,13 +7,14 @@ import numpy as np
 
 from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Detection
+from lookwho.core.parts import FaceDetector
 from lookwho.core.picture import Picture
-from lookwho.core.setup import Setup
-from lookwho.core.sight.yunet import YuNet
+from lookwho.core.sight.yunet import SURE_SCORE
 
 FACE_PX = 48  # the height at which the detector is shown the face
 KEEP_SCORE = 0.45  # a face that was just there needs less proof than a new one
 FIND_SCORE = 0.6
+PROOF_SCORE = 0.82  # until a face has scored this once, it may be a hand and gets no such credit
 GOOD_FACE_PX = 80
 
 
@@ -32,19 +33,23 @@ class Follower(Protocol):
 class Redetector:
     """Runs YuNet on a picture so small that it costs little."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._detector = YuNet(setup, KEEP_SCORE)
+    def __init__(self, detector: FaceDetector) -> None:
+        """`detector` gives faces down to `KEEP_SCORE`."""
+        self._detector = detector
+        self._proven = False
 
     def __call__(self, picture: Picture, guess: Box, *, held: bool) -> Sighting | None:
-        side_px, reach, min_score = (96, 0.5, KEEP_SCORE) if held else (160, 1.1, FIND_SCORE)
-        area = guess.square(side_px / FACE_PX)
-        scale = area.side / side_px
+        size, reach, min_score = ((96, 96), 0.7, KEEP_SCORE) if held else ((256, 128), 2.3, FIND_SCORE)
+        min_score = min_score if self._proven else SURE_SCORE
+        scale, (x, y) = guess.side / FACE_PX, guess.centre
+        area = Box(x - size[0] * scale / 2, y - size[1] * scale / 2, size[0] * scale, size[1] * scale)
         sightings = []
-        for face in self._detector(picture.cut(area, (side_px, side_px), colour=True)):
+        for face in self._detector(picture.cut(area, size, colour=True)):
             x, y, width, height = (value * scale for value in face.box)
             box = Box(area.x + x, area.y + y, width, height)
             near = math.dist(box.centre, guess.centre) < reach * guess.side
             if near and face.score >= min_score and 0.55 < box.side / guess.side < 1.8:
+                self._proven |= face.score >= PROOF_SCORE
                 sightings.append(Sighting(box, _quality(face, box.side)))
         return min(sightings, key=lambda seen: math.dist(seen.box.centre, guess.centre), default=None)
 

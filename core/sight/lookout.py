@@ -18,6 +18,8 @@ THUMBNAIL_PX = 80
 CHANGED_CONTRAST = 0.3  # a cell has changed when it differs by this share of the picture's contrast
 MIN_CHANGED_LEVELS = 5
 NEWS_CELLS = 3
+UPHEAVAL_SHARE = 0.25  # as when the head turns
+RESTLESS_TICKS = 4  # between searches while the same places keep changing, as hands do
 CUT_SHARE = 0.3
 CUT_SUDDENNESS = 0.7  # the share of a block's change that a cut makes in one frame
 CLOSE_EVERY = 3  # one in so many routine searches is at twice the size, for small faces
@@ -30,7 +32,7 @@ class Lookout:
         self._latest: Image | None = None
         self._searched: Image | None = None
         self._searched_tick = self._close_tick = 0
-        self._had_news = False
+        self._restless: Image = np.zeros((1, 1), bool)  # around what had changed at the last search
 
     def sees_cut(self, pictures: Sequence[Picture], *, turning: bool) -> bool:
         """Called once for each block, before `glance`."""
@@ -43,33 +45,36 @@ class Lookout:
 
     def glance(self, tick: int, picture: Picture, held: Sequence[Box], *, cut: bool, lost: bool) -> Glance:
         """`held` are the faces being followed, and `lost` says that one has just gone missing."""
-        waited = tick - self._searched_tick
+        changed = self._changes(picture, held)
         if cut or self._searched is None:
-            self._close_tick, close = tick + 1, False
-        elif (news := self._has_news(picture, held)) or lost:
-            # While things keep moving, one answer is awaited before the next search.
-            if self._had_news and waited < LAG_TICKS and tick < self._close_tick:
-                return Glance(tick)
-            self._had_news, close = news, tick >= self._close_tick
-        elif waited >= self._routine_ticks or tick >= self._close_tick:
-            self._had_news, close = False, tick >= self._close_tick
-        else:
+            self._close_tick = tick + 1
+        elif tick < self._close_tick and tick - self._searched_tick < self._wait_ticks(changed, lost):
             return Glance(tick)
+        close = tick >= self._close_tick
         if close:
             self._close_tick = tick + CLOSE_EVERY * self._routine_ticks
         self._searched, self._searched_tick = self._latest, tick
+        self._restless = cv2.dilate(changed.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
         image, scale = _reduced(picture, self._search_px * (2 if close else 1), colour=True)
         return Glance(tick, image, scale)
 
-    def _has_news(self, picture: Picture, held: Sequence[Box]) -> bool:
-        assert self._searched is not None and self._latest is not None
-        changed = _changed(self._searched, self._latest)
+    def _wait_ticks(self, changed: Image, lost: bool) -> int:
+        """How long after the last search the next is due."""
+        if lost or changed.mean() > UPHEAVAL_SHARE or (changed & ~self._restless).sum() >= NEWS_CELLS:
+            return LAG_TICKS if self._restless.any() else 0  # while things move, an answer is awaited first
+        return (
+            min(RESTLESS_TICKS, self._routine_ticks) if changed.sum() >= NEWS_CELLS else self._routine_ticks
+        )
+
+    def _changes(self, picture: Picture, held: Sequence[Box]) -> Image:
+        """The cells that differ from the last search, away from the faces."""
+        assert self._latest is not None
+        changed = _changed(self._latest if self._searched is None else self._searched, self._latest)
         for face in held:
             x, y, width, height = inside(face.square(1.6), Box(0, 0, *picture.size), changed)
-            changed[
-                max(int(y), 0) : max(int(y + height) + 1, 0), max(int(x), 0) : max(int(x + width) + 1, 0)
-            ] = 0
-        return int(changed.sum()) >= NEWS_CELLS
+            left, top, right, bottom = (max(int(at), 0) for at in (x, y, x + width + 1, y + height + 1))
+            changed[top:bottom, left:right] = False
+        return changed
 
 
 def _reduced(picture: Picture, side_px: int, *, colour: bool) -> tuple[Image, float]:

@@ -16,8 +16,9 @@ from lookwho.core.geometry import Bearing, Box
 LOST_TICKS = 6  # a face hidden for no longer than this keeps its id
 UNHEARD_TICKS = 25  # live, neither tracker nor finder may answer
 SAME_FACE_OVERLAP = 0.5
+TWIN_TICKS = 2
 WINDOW_FACES = (2.1, 1.8)  # width and height around a face that keeps still, in face heights
-MAX_WINDOW_FACES = 3.2
+WIDE_WINDOW_FACES = (5.3, 2.7)  # someone walking by covers two face heights within the lag
 CROWD_MARGIN = 1.5  # past the limit, a face takes the place of one this much smaller
 
 # Where a box seen from one pose of the head lies from another.
@@ -34,8 +35,15 @@ class Region:
     tick: int
     pose: Bearing
     followed: bool = False  # a tracker has seen it
+    steady: bool = False  # it has been seen twice, so its speed is known
     misses: int = 0
+    sought_from: int = 0  # the first tick whose window was cut with the finder's latest word
+    twinned: int = 0  # for how many ticks its tracker has been on an older region's face
     speed: Floats = field(default_factory=lambda: np.zeros(2))  # pixels per tick, the head's turn aside
+
+    @property
+    def held(self) -> bool:
+        return self.followed and not self.misses
 
     def expected(self, tick: float, pose: Bearing, carry: Carry) -> Box:
         x, y = (self.speed * min(tick - self.tick, LAG_TICKS + 1)).tolist()
@@ -43,8 +51,9 @@ class Region:
 
     def windows(self, tick: int, poses: Sequence[Bearing], carry: Carry) -> tuple[Box, ...]:
         """Wider around a face that moves or is not held. On whole pixels, which are the cheapest to cut."""
-        doubt = 0.0 if self.followed and not self.misses else 1.0
-        spans = np.minimum(WINDOW_FACES + 3 * np.abs(self.speed) / self.box.side + doubt, MAX_WINDOW_FACES)
+        spans = np.array(WIDE_WINDOW_FACES)
+        if self.held and self.steady:
+            spans = np.minimum(WINDOW_FACES + 3 * np.abs(self.speed) / self.box.side, spans)
         width, height = (round(span * self.box.side) for span in spans.tolist())
         centres = [
             self.expected(tick + (frame + 1) / BLOCK_FRAMES - 1, pose, carry).centre
@@ -56,7 +65,8 @@ class Region:
         if tick > self.tick:
             shift = np.subtract(box.centre, carry(self.box, self.pose, pose).centre) / (tick - self.tick)
             # Only steady movement is projected: a nod turns back within the lag.
-            self.speed = (self.speed + shift) / 2 if np.abs(shift).max() > 0.04 * box.side else np.zeros(2)
+            speed = (self.speed + shift) / 2 if self.steady else shift
+            self.speed, self.steady = speed * (np.abs(shift).max() > 0.04 * box.side), True
         self.box, self.tick, self.pose = box, tick, pose
 
 
@@ -79,9 +89,8 @@ class Regions:
         self._carry = carry
         self._warned = False
 
-    def restart(self, tick: int) -> None:
-        """Ids go on above any that can have been given by `tick`, also by a camera stage that died."""
-        self.all = []
+    def begin(self, tick: int) -> None:
+        """Ids go on above any that a camera stage that died before `tick` can have given."""
         self._ids = itertools.count(tick * self._settings.max_faces + 1)
 
     def cut(self, tick: int) -> None:
@@ -93,35 +102,44 @@ class Regions:
             if box := boxes.get(region.face):
                 region.move(box, then.tick, then.pose, self._carry)
                 region.followed, region.misses = True, 0
-            elif region.face in boxes:
+            elif region.face in boxes and (then.cut or then.tick >= region.sought_from):
                 region.misses += 1
                 if then.cut or region.misses > (LOST_TICKS if region.followed else 1):
                     self.all.remove(region)
-        for older, newer in itertools.combinations([r for r in self.all if boxes.get(r.face)], 2):
-            if older.box.overlap(newer.box) > SAME_FACE_OVERLAP and newer in self.all:
-                self.all.remove(newer)
+        # When one face passes before another, the hidden one's tracker usually lets go by itself.
+        seen = [region for region in self.all if boxes.get(region.face)]
+        for index, region in enumerate(seen):
+            twin = any(older.box.overlap(region.box) > SAME_FACE_OVERLAP for older in seen[:index])
+            region.twinned = region.twinned + 1 if twin else 0
+            if region.twinned > TWIN_TICKS:
+                self.all.remove(region)
 
     def find(self, boxes: Sequence[Box], then: Sent) -> None:
         """Takes the finder's answer, after the trackers' for the same tick."""
         if then.tick < self._cut_tick:  # these faces are of the shot before
             return
-        claimed: set[int] = set()
+        where = {region: region.expected(then.tick, then.pose, self._carry) for region in self.all}
+        strays = []
         for box in sorted(boxes, key=lambda box: box.side, reverse=True):
-            where = {r.face: r.expected(then.tick, then.pose, self._carry) for r in self.all}
-            held = [r for r in self.all if not r.misses and _covers(where[r.face], box)]
-            if held:
-                if held[0].tick < then.tick:
-                    held[0].move(box, then.tick, then.pose, self._carry)
-                continue
-            lost = [r for r in self.all if r.misses and r.face not in claimed and _may_be(where[r.face], box)]
-            region = min(lost, key=lambda r: math.dist(where[r.face].centre, box.centre), default=None)
-            if region and then.expected.get(region.face, box).overlap(box) < SAME_FACE_OVERLAP:
-                region.move(box, then.tick, then.pose, self._carry)  # it outran its window
-                claimed.add(region.face)
-                continue
-            if region:  # its tracker had this face before its eyes and said that it is someone else
-                self.all.remove(region)
-            self._start(box, then)
+            region = next((r for r in self.all if not r.misses and _covers(where[r], box)), None)
+            if region is None:
+                strays.append(box)
+            elif region.tick < then.tick:
+                region.move(box, then.tick, then.pose, self._carry)
+        for box in strays:
+            unseen = [r for r in self.all if r.tick < then.tick and _may_be(where[r], box)]
+            region = min(unseen, key=lambda r: math.dist(where[r].centre, box.centre), default=None)
+            if region is None:
+                self._start(box, then)
+            elif (
+                region.misses
+                and then.expected.get(region.face, where[region]).overlap(box) > SAME_FACE_OVERLAP
+            ):
+                self.all.remove(region)  # its tracker had this face before it and says that it is another
+                self._start(box, then)
+            else:  # it outran its window
+                region.move(box, then.tick, then.pose, self._carry)
+                region.sought_from = then.tick + LAG_TICKS
 
     def expire(self, tick: int) -> None:
         self.all = [region for region in self.all if tick - region.tick <= UNHEARD_TICKS]
@@ -149,4 +167,4 @@ def _covers(known: Box, found: Box) -> bool:
 
 
 def _may_be(lost: Box, found: Box) -> bool:
-    return math.dist(lost.centre, found.centre) < 2 * lost.side and 2 / 3 < found.side / lost.side < 1.5
+    return math.dist(lost.centre, found.centre) < 3 * lost.side and 2 / 3 < found.side / lost.side < 1.5

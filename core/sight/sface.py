@@ -18,7 +18,6 @@ from lookwho.core.sight.yunet import YuNet, shared_network
 
 SIDE_PX = 112
 CROP_PX = 224  # at this size a face in its `square(2)` is about as large as the network wants it
-SEARCH_PX = 160
 # Cosines either side of the publisher's threshold for one pair, 0.363.
 OTHER_PERSON = 0.22
 SAME_PERSON = 0.45
@@ -31,11 +30,11 @@ USUAL = np.array([[0.41, 0.44], [0.59, 0.44], [0.5, 0.54], [0.425, 0.62], [0.575
 class SFace:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self.key = f"sface-{model_hash('sface', setup)[:12]}-1"
+        self.key = f"sface-{model_hash('sface', setup)[:12]}-2"
 
     @functools.cached_property
     def _network(self) -> Network:
-        return shared_network(derived_path("sface", "folded-1.onnx", self._setup, _folded))
+        return shared_network(derived_path("sface", "folded-2.onnx", self._setup, _folded))
 
     @functools.cached_property
     def _detector(self) -> YuNet:
@@ -58,19 +57,17 @@ class SFace:
         return bool((a @ b.T).max() > SAME_PERSON)
 
     def _aligned(self, crop: Image) -> Floats:
-        whole = Box(0, 0, crop.shape[1], crop.shape[0])
-        landmarks = self._landmarks(cut(crop, whole, (SEARCH_PX, SEARCH_PX))) * CROP_PX
-        to_template = _similarity(landmarks, TEMPLATE)
-        face = cv2.warpAffine(cut(crop, whole, (CROP_PX, CROP_PX)), to_template, (SIDE_PX, SIDE_PX))
+        image = cut(crop, Box(0, 0, crop.shape[1], crop.shape[0]), (CROP_PX, CROP_PX))
+        face = cv2.warpAffine(image, _similarity(self._landmarks(image), TEMPLATE), (SIDE_PX, SIDE_PX))
         return face[None, :, :, ::-1].transpose(0, 3, 1, 2).astype(np.float32, order="C")
 
     def _landmarks(self, image: Image) -> Floats:
-        """Those of the face in the middle, as shares of the image's side: a neighbour may be in it too."""
+        """Those of the face in the middle: a neighbour may be in it too."""
         for face in self._detector(image):
-            central = math.dist(face.box.centre, (SEARCH_PX / 2, SEARCH_PX / 2)) < SEARCH_PX / 6
+            central = math.dist(face.box.centre, (CROP_PX / 2, CROP_PX / 2)) < CROP_PX / 6
             if central and face.landmarks is not None:
-                return face.landmarks / SEARCH_PX
-        return USUAL
+                return face.landmarks
+        return USUAL * CROP_PX
 
 
 def _similarity(points: Floats, targets: Floats) -> Floats:
@@ -84,7 +81,8 @@ def _folded(source: Path) -> bytes:
     """The published graph with its weights unpacked once, where it unpacks them for every face.
 
     The last layer holds two thirds of them. It goes back to bytes, in a form that is multiplied as it is,
-    which saves each tracker's process 19 MB.
+    which saves each tracker's process 19 MB. PRelu becomes convolutions, because ONNX Runtime would leave its
+    fast memory layout for each one.
     """
     import onnx
     from onnx import helper, numpy_helper
@@ -103,6 +101,16 @@ def _folded(source: Path) -> bytes:
             arrays[result] = (packed.astype(np.float32) - zero) * scale
         elif node.op_type == "Reshape":
             arrays[result] = arrays[given[0]].reshape(arrays[given[1]])
+        elif node.op_type == "PRelu":
+            slope = arrays[given[1]].reshape(-1, 1, 1, 1)
+            positive, low, rest, weak, strong = (f"{result}_{index}" for index in range(5))
+            arrays[weak], arrays[strong] = slope, 1 - slope
+            nodes += [
+                helper.make_node("Relu", given[:1], [positive]),
+                helper.make_node("Conv", [given[0], weak], [low], group=len(slope)),
+                helper.make_node("Conv", [positive, strong], [rest], group=len(slope)),
+                helper.make_node("Add", [low, rest], [result]),
+            ]
         elif node.op_type == "Gemm":
             weights = arrays[given[1]].T
             arrays["steps"] = np.abs(weights).max(axis=0) / 127

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lookwho.core.arrays import Floats
+from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, LOOKAHEAD_S
 from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Crops, FaceReport
 from lookwho.core.parts import FacePrinter, Inputs, LipReader
 from lookwho.core.setup import Setup
 from lookwho.core.sight.crops import LastFrame, inside
 from lookwho.core.sight.flow import Flow, Moved
-from lookwho.core.sight.follower import Follower, Redetector, Sighting
+from lookwho.core.sight.follower import KEEP_SCORE, Follower, Redetector, Sighting
 from lookwho.core.sight.identity import Identity, Match
 
+FRAME_AT_T = BLOCK_FRAMES - round(LOOKAHEAD_S / FRAME_S)
 COAST_TICKS = 5  # how long a face that the follower misses is carried by its look alone
 COAST_LIKENESS = 0.85
 ABRUPT_LIKENESS = 0.8
@@ -49,10 +51,11 @@ class Tracker:
 def neural_tracker(setup: Setup) -> Tracker:
     from lookwho.core.lips.choice import lip_reader
     from lookwho.core.sight.sface import SFace
+    from lookwho.core.sight.yunet import YuNet
 
-    follower, printer = Redetector(setup), SFace(setup)
+    detector, printer = YuNet(setup, KEEP_SCORE), SFace(setup)
     printer.load()
-    return Tracker(Parts(lambda: follower, lambda: lip_reader(setup), printer, printer.match))
+    return Tracker(Parts(lambda: Redetector(detector), lambda: lip_reader(setup), printer, printer.match))
 
 
 class _Track:
@@ -64,7 +67,7 @@ class _Track:
         self._flow = Flow()
         self._box: Box | None = None
         self._tick = -1
-        self._coasted = 0
+        self._credit = 0  # ticks for which it may still be carried unseen
         self._activity = 0.0
         self._doubted = False  # the face may have become another's since its last embedding
 
@@ -76,10 +79,12 @@ class _Track:
             self._flow = Flow()
         moved = self._flow(crops, last or crops.expected)
         seen = self._follower(LastFrame(crops), moved.boxes[-1], held=last is not None)
+        if seen and _is_neighbour(seen.box, crops, moved, held=last is not None):
+            seen = None
         self._doubted |= last is None or moved.likeness < ABRUPT_LIKENESS
-        self._coasted = 0 if seen else self._coasted + 1
+        self._credit = min(self._credit + 1, COAST_TICKS + 1) if seen else max(self._credit - 1, 0)
         boxes = _corrected(moved, seen.box, smooth=last is not None) if seen else moved.boxes
-        coasts = last and not crops.cut and self._coasted <= COAST_TICKS and moved.likeness > COAST_LIKENESS
+        coasts = last and not crops.cut and self._credit > 0 and moved.likeness > COAST_LIKENESS
         in_frame = all(0 <= at < end for at, end in zip(boxes[-1].centre, crops.size, strict=True))
         embedding = self._embed(crops, seen) if seen and in_frame else None
         found = (seen or coasts) and in_frame and not self._identity.ended
@@ -91,7 +96,9 @@ class _Track:
             return FaceReport(crops.tick, self.face, None)
         quality = seen.quality if seen and embedding is not None else 0.0
         lips = self._read(0.0 if self._always_read else crops.read_above, moved.motion)
-        return FaceReport(crops.tick, self.face, self._box, moved.motion, lips, embedding, quality)
+        return FaceReport(
+            crops.tick, self.face, self._box, moved.motion, lips, embedding, quality, boxes[FRAME_AT_T]
+        )
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:
         due = self._identity.wants(crops.tick, seen.quality, asked=crops.identify, doubted=self._doubted)
@@ -104,6 +111,13 @@ class _Track:
     def _read(self, above: float | None, motion: Floats) -> Floats | None:
         self._activity = max(float(motion.mean()), self._activity * MOTION_KEPT)
         return self._reader.read() if above is not None and self._activity >= above else None
+
+
+def _is_neighbour(seen: Box, crops: Crops, moved: Moved, *, held: bool) -> bool:
+    """A hidden face's follower is apt to take the face beside it, or the one that hides it."""
+    if crops.cut or (held and moved.likeness > ABRUPT_LIKENESS and seen.overlap(moved.boxes[-1]) > 0.6):
+        return False
+    return any(seen.overlap(other) > max(seen.overlap(crops.expected), 0.3) for other in crops.neighbours)
 
 
 def _corrected(moved: Moved, seen: Box, *, smooth: bool) -> list[Box]:

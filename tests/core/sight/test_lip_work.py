@@ -1,0 +1,90 @@
+"""Mouth motion, and whose lips are read."""
+
+import numpy as np
+import pytest
+
+from lookwho.configs.sight import Sight
+from lookwho.core.clock import frame_times_s
+from lookwho.core.geometry import AZIMUTHS_DEG, Box
+from lookwho.core.lips.choice import lips_sound
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.sight import Crops
+from lookwho.core.picture import ArrayPicture
+from lookwho.core.sight.crops import cut_region
+from lookwho.core.sight.flow import Flow
+from lookwho.core.sight.triage import LIVELY, STIRRING, Triage
+from lookwho.core.sight.yunet import YuNet
+
+SPEECH = np.ones(5, np.float32)
+
+
+def mean_motion(scene, setup):
+    box = YuNet(setup)(scene(frame_times_s(4)[-1]).pixels)[0].box
+    flow, windows, motion = Flow(), (Box(*map(round, box.square(2.4))),) * 5, []
+    for tick in range(4, 10):
+        grey, colour = cut_region([scene(t) for t in frame_times_s(tick)], windows, box.side)
+        moved = flow(Crops(tick, 0, 1, (480, 270), box, windows, grey, colour), box)
+        box = moved.boxes[-1]
+        motion.append(moved.motion)
+    return np.mean(motion[1:])
+
+
+@pytest.mark.parametrize(
+    ("side", "light", "rate_hz"), [(90, 1, 25), (256, 1, 25), (160, 0.3, 25), (160, 1, 10), (160, 1, 15)]
+)
+def test_motion_is_alike_at_any_size_light_and_frame_rate(paint, setup, side, light, rate_hz):
+    def scene(t):
+        picture = paint(("bob", 200, 130), side=side, frame=round(int(t * rate_hz + 0.01) / rate_hz * 25))
+        return ArrayPicture((picture.pixels * light).astype(np.uint8))
+
+    usual = mean_motion(lambda t: paint(("bob", 200, 130), side=160, frame=round(t * 25)), setup)
+    assert usual > LIVELY
+    assert mean_motion(scene, setup) == pytest.approx(usual, rel=0.35)
+
+
+def test_a_swaying_head_is_not_a_moving_mouth(paint, setup):
+    def scene(t):
+        return paint(("bob", 200 + 12 * np.sin(5 * t), 130 + 6 * np.cos(7 * t)), side=160)
+
+    assert mean_motion(scene, setup) < STIRRING
+
+
+def test_only_the_moving_mouth_is_read(paint, watch, setup):
+    def scene(t):
+        talker, listener = paint(("bob", 120, 130), frame=max(round(t * 25), 0)), paint(("ann", 360, 130))
+        return ArrayPicture(np.hstack([talker.pixels[:, :240], listener.pixels[:, 240:]]))
+
+    features, noise = lips_sound(setup), np.random.default_rng(0).normal(0, 0.1, 3200).astype(np.float32)
+    log = watch(scene, 9, extra=lambda tick: [Hearing(tick, SPEECH, lips_sound=features(noise))])
+    read = {report.box.x < 240: report.lips is not None for report in log[-1].reports}
+    assert read == {True: True, False: False}
+
+
+def heard(azimuth_deg):
+    return Hearing(0, SPEECH, np.where(np.abs(AZIMUTHS_DEG - azimuth_deg) < 8, 3.0, -2.0))
+
+
+def test_nobody_is_read_in_silence_but_everybody_without_sound():
+    faces = {1: None, 2: None}
+    assert Triage(Sight()).bars(0, Hearing(0, SPEECH * 0), faces, {1: 1}) == {}
+    assert set(Triage(Sight()).bars(0, Hearing(0), faces, {})) == {1, 2}
+    assert set(Triage(Sight(read_all_lips=True)).bars(0, Hearing(0, SPEECH * 0), faces, {})) == {1, 2}
+
+
+def test_a_face_off_the_voices_bearing_is_read_seldom_unless_it_speaks():
+    triage, faces = Triage(Sight()), {1: 20.0, 2: -20.0, 3: -35.0}
+    bars = [triage.bars(tick, heard(20), faces, {3: 0.9}) for tick in range(12)]
+    assert [sum(face in tick for tick in bars) for face in faces] == [12, 3, 12]
+
+
+def test_all_are_looked_at_again_when_the_direction_changes():
+    triage, faces = Triage(Sight()), {1: 20.0, 2: -20.0, 3: 0.0}
+    assert set([triage.bars(tick, heard(20), faces, {}) for tick in range(2)][-1]) == {1}
+    assert set(triage.bars(2, heard(-20), faces, {})) == {1, 2, 3}
+
+
+def test_in_a_crowd_without_direction_everyone_gets_a_turn():
+    triage, faces = Triage(Sight()), dict.fromkeys(range(12))
+    bars = [triage.bars(tick, Hearing(tick, SPEECH), faces, {7: 0.9}) for tick in range(6)]
+    assert all(7 in tick and list(tick.values()).count(STIRRING) == 3 for tick in bars)
+    assert {face for tick in bars for face, bar in tick.items() if bar == STIRRING} == set(faces)
