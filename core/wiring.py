@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lookwho.core.clock import LAG_TICKS
 from lookwho.core.engines.choice import engine_for
 from lookwho.core.messages.base import Message
-from lookwho.core.messages.fusion import Focus, Verdict
+from lookwho.core.messages.fusion import Focus, GalleryChange, Verdict
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.messages.sight import Crops, Detections, FaceReport, Glance, View
@@ -24,7 +24,10 @@ STAGES: dict[str, dict[type[Message], int]] = {
 }
 
 # Whatever may travel between processes.
-Wire = Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport | Focus | Verdict
+Wire = (
+    Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport
+    | Focus | Verdict | GalleryChange
+)  # fmt: skip
 
 
 class Node(NamedTuple):

@@ -99,8 +99,8 @@ def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int, *, has_
         lapsed_s = (tick - max(person.spoke_tick or 0, person.present_tick)) * TICK_S
         rows.append([
             face, unseen, candidate.new, unseen and faces > 0, candidate.new and has_picture and faces > 0,
-            face * math.log(max(faces, 1)), unseen * min(person.spoken_s / 3, 1), unseen * min(lapsed_s / 30, 1),
-            candidate.new * min(person.spoken_s, 1),
+            face * math.log(max(faces, 1)), unseen * min(person.spoken_s / 3, 1),
+            unseen * min(lapsed_s / 30, 1), candidate.new * min(person.spoken_s, 1),
             math.log(person.speaking + 0.01) / 4 + 1, person.speaking, person.floor,
             person.floor * math.exp(-ears.quiet_s / 0.3), person.speaking * dip,
         ])  # fmt: skip

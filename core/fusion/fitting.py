@@ -122,7 +122,7 @@ def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
                 votes[person.key].update(lesson.speaking(t_s))
     for weighing, names in zip(weighings, certain, strict=True):
         truth = lesson.speaking((weighing.tick - 0.5) * TICK_S)
-        *met, newcomer = (
+        *met, _newcomer = (
             name or next((voted for voted, _ in votes[c.person.key].most_common(1)), None)
             for name, c in zip(names, weighing.candidates, strict=True)
         )

@@ -78,6 +78,15 @@ class Roster(msgspec.Struct):
         person.name, person.named_by_voice = name, by_voice
         return person
 
+    def relabel(self, old: str, new: str | None) -> None:
+        """As the user says: a new name, or with None, forget what was learned of them."""
+        person = self.called(old)
+        if person and new:
+            self.aliases += [(old, new)] if person.name else []
+            self.give_name(person, new, by_voice=False)
+        elif person:
+            del self.persons[person.key]
+
     def merge(self, person: Person, heir: Person) -> Person:
         if person.guest and not person.name and heir.label:
             self.aliases.append((person.guest, heir.label))

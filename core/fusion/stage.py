@@ -19,11 +19,12 @@ from lookwho.core.fusion.voices import Memory, Voices, Window
 from lookwho.core.geometry import Bearing, wrap_deg
 from lookwho.core.messages import codec
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import GalleryChange
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Setup
+from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import fit_of
 
 MOST_UNSEEN = 8  # candidates out of view in one tick
@@ -56,10 +57,7 @@ class Fusion:
         self._tap = tap
         self._fit = fit_of("fusion", setup)
         self._compass = Compass(setup.rig)
-        self._face_prints = Catalogue(setup.enrolled.faces, self._settings.face_cosine)
-        self._voice_prints = Catalogue(
-            setup.enrolled.voices, self._settings.voice_cosine, self._fit["voice_centre"]
-        )
+        self._open(setup.enrolled)
         self.state = State()
 
     def snapshot(self) -> bytes:
@@ -70,6 +68,11 @@ class Fusion:
 
     def step(self, inputs: Inputs) -> list[Message]:
         state, tick, view = self.state, inputs.tick, inputs.one(View)
+        for change in inputs.all(GalleryChange):
+            self._open(change.enrolled)
+            state.roster.relabel(change.old, change.new)
+            for track in state.tracks.values():
+                track.doubtful |= state.roster.find(track.person) is None
         faces = Faces(state.tracks, state.roster, self._face_prints, self._compass)
         voices = Voices(state.voices, state.roster, self._voice_prints, self._face_prints)
         self._compass.update(inputs.one(Poses), view.size if view else None)
@@ -100,6 +103,12 @@ class Fusion:
                 belief.cues = belief.cues or cues
         aliases, state.roster.aliases = state.roster.aliases, []
         return announce(inputs, list(beliefs.values()), aliases)
+
+    def _open(self, enrolled: Enrolled) -> None:
+        self._face_prints = Catalogue(enrolled.faces, self._settings.face_cosine)
+        self._voice_prints = Catalogue(
+            enrolled.voices, self._settings.voice_cosine, self._fit["voice_centre"]
+        )
 
     def _unseen(self, seen: list[Candidate], window: Window | None, tick: int) -> list[Candidate]:
         """The likeliest of those out of view, and the newcomer. Without sound none of them can speak."""

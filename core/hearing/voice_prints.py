@@ -9,21 +9,21 @@ from lookwho.core.arrays import Floats, unit
 from lookwho.core.clock import RATE_HZ
 from lookwho.core.hearing.campplus import LONGEST_S, CamPlusPlus
 from lookwho.core.hearing.echoes import in_a_room
+from lookwho.core.models import model_hash
 from lookwho.core.setup import Setup
 
 MOST_WINDOWS = 12
 FEWEST_ROOMS = 5
 ROOM_SHARE = 0.6
-SAME_VOICE = 0.56  # two halves of one person's speech are more alike than this
+SAME_VOICE = 0.63  # two halves of one person's speech are more alike than this
 
 
 class RoomPrinter:
     """People enrol close to a microphone and talk from across a room, so a print is made of both."""
 
-    key = "campplus-rooms-1"
-
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self.key = f"campplus-rooms-1-{model_hash('campplus', setup)[:12]}"
 
     @cached_property
     def _embed(self) -> CamPlusPlus:
@@ -48,7 +48,7 @@ class RoomPrinter:
         least = 1 if len(rows) < 5 else 2
         splits = range(least, len(rows) - least + 1)
         likeness = min(unit(rows[:at].sum(axis=0)) @ unit(rows[at:].sum(axis=0)) for at in splits)
-        return bool(likeness > SAME_VOICE - 0.1 * (least == 1))
+        return bool(likeness > SAME_VOICE - 0.15 * (least == 1))
 
 
 def _windows(speech: Floats, length_s: float, most: int) -> list[Floats]:

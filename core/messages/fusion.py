@@ -2,6 +2,7 @@
 
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message, Record
+from lookwho.core.setup import Enrolled
 
 
 class Speaker(Record, frozen=True):
@@ -43,6 +44,14 @@ class Verdict(Message, frozen=True):
     event: Event
     remembered: tuple[Remembered, ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()  # (guest, person) for each guest who just proved to be another
+
+
+class GalleryChange(Message, frozen=True):
+    """The user named a guest, or renamed or forgot someone, during the run."""
+
+    enrolled: Enrolled  # the whole gallery as it is now
+    old: str
+    new: str | None  # None to forget
 
 
 class Focus(Message, frozen=True):
