@@ -1,0 +1,46 @@
+"""Where the latest speech comes from, in the base frame."""
+
+import numpy as np
+
+from lookwho.core.arrays import Floats
+from lookwho.core.fusion.bearings import Compass, offsets_deg
+from lookwho.core.geometry import AZIMUTHS_DEG
+
+KEPT = 0.7  # of the evidence, from one block to the next
+SURE = 3.6  # more than one block can give
+TIE = 1.0
+WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
+APART_DEG = 25.0
+
+
+class Ears:
+    """Sums evidence for each azimuth, never below zero, so that a new voice starts level with all others.
+
+    A pair of microphones hears each voice twice, in front and behind. When the pair turns, the false one
+    moves and starts again from nothing, while the true one keeps what it has.
+    """
+
+    def __init__(self, compass: Compass) -> None:
+        self._compass = compass
+        self._block: Floats = np.zeros_like(AZIMUTHS_DEG)
+        self._evidence: Floats = np.zeros_like(AZIMUTHS_DEG)
+
+    def hear(self, direction: Floats | None) -> None:
+        """Take a block's map in the base frame, or None for a block that says nothing."""
+        self._block = np.zeros_like(AZIMUTHS_DEG) if direction is None else direction
+        self._evidence = np.maximum(KEPT * self._evidence + self._block, 0)
+
+    def support(self, azimuth_deg: float) -> float:
+        """What the latest block says about a voice there: above zero for it, below zero against."""
+        return float(self._block[abs(offsets_deg(azimuth_deg)) <= WIDTH_DEG].max())
+
+    def voices_deg(self) -> list[float]:
+        """Where a voice is heard now, if that is clear; then its mirror image, if that fits as well."""
+        evidence = self._evidence * (self._block > 0)
+        if evidence.max() < SURE:
+            return []
+        peak_deg = self._compass.peak_deg(evidence)
+        elsewhere = evidence * (abs(offsets_deg(peak_deg)) > APART_DEG)
+        if elsewhere.max() < evidence.max() - TIE:
+            return [peak_deg]
+        return [peak_deg, float(AZIMUTHS_DEG[elsewhere.argmax()])]

@@ -1,0 +1,33 @@
+"""When the floor passes from the person who is being looked at to someone else."""
+
+from lookwho.configs.attention import Attention
+from lookwho.core.arrays import Floats
+from lookwho.core.clock import FRAME_S
+
+SPEECH = 0.8  # barks and cries are often over a half
+PAUSE = 0.5
+BREAK_S = 0.4  # after a silence this long, speech is counted anew
+
+
+class Floor:
+    def __init__(self, settings: Attention) -> None:
+        self._settings = settings
+        self._others_s = 0.0
+        self._paused = True
+        self.silence_s = 0.0
+
+    def update(self, speech: Floats, *, held: bool) -> None:
+        """`held` says that the person looked at speaks in this block."""
+        for probability in speech:
+            self.silence_s = self.silence_s + FRAME_S if probability < PAUSE else 0.0
+            if self.silence_s > BREAK_S:
+                self._others_s = 0.0
+            self._others_s += FRAME_S * bool(probability > SPEECH)
+            self._paused = self.silence_s > 0 or (self._paused and not held)
+        if held:
+            self._others_s = 0.0
+
+    @property
+    def taken(self) -> bool:
+        needed_s = self._settings.turn_after_s if self._paused else self._settings.interruption_s
+        return self._others_s >= needed_s - 1e-6

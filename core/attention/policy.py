@@ -1,0 +1,210 @@
+"""Chooses whom the head looks at, once a tick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookwho.configs.head import Head
+from lookwho.core.attention.ears import Ears
+from lookwho.core.attention.floor import Floor
+from lookwho.core.clock import BLOCK_FRAMES, TICK_S
+from lookwho.core.errors import BadInput
+from lookwho.core.fusion.bearings import Compass
+from lookwho.core.geometry import Bearing, wrap_deg
+from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.setup import Setup
+
+SAME_PLACE_DEG = 14.0
+FOR, AGAINST = 0.7, -1.5  # a block's support for a place that counts as a voice there, and as none
+SHORT_OF_VOICE = 0.07  # of a turn to a voice: the face tells the rest, and the head never has to swing back
+VOICE_DEADBAND_DEG = 5.0
+DOUBT_S = 1.2  # speech from where no face speaks, after which the mirror image is tried
+SIDESTEP_DEG = 30.0
+MAX_PLACES = 64
+
+
+@dataclass
+class Subject:
+    """Whom the head looks at, or might."""
+
+    bearing: Bearing
+    person: str | None = None
+    face: int | None = None
+    doubt_s: float = 0.0
+    tries: int = 0  # looks taken to tell front from back
+
+
+class Gaze:
+    """`step` gives the standing target in the base frame, within the head's limits; None until there is one."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._settings, self._rig = setup.settings.attention, setup.rig
+        self._head = setup.rig.head or Head("ptu", "")
+        self._compass = Compass(setup.rig)
+        self._ears, self._floor = Ears(self._compass), Floor(self._settings)
+        self._places: dict[str, Bearing] = {}  # where each person was last seen
+        self._subject: Subject | None = None
+        self._last_seen: Subject | None = None
+        self._pose = Bearing()
+        self._target: Bearing | None = None
+        self._manual = self._talked = False
+
+    def point(self, bearing: Bearing) -> None:
+        """Look there, whoever speaks, until `release`."""
+        if not np.isfinite(bearing).all():
+            raise BadInput(f"the head cannot point at {bearing.azimuth_deg}, {bearing.elevation_deg} degrees")
+        self._manual, self._target = True, self._reachable(bearing)
+
+    def hold(self) -> None:
+        """Stay at the latest pose until `release`."""
+        self.point(self._pose)
+
+    def release(self) -> None:
+        if self._manual:
+            self._manual, self._subject, self._last_seen = False, None, None
+
+    def step(self, verdict: Verdict | None, hearing: Hearing | None, poses: Poses | None) -> Bearing | None:
+        """The three are about the same tick. Without the head's pose nothing sensed can be placed."""
+        if poses is None or not poses.poses:
+            return self._target
+        self._pose = poses.poses[-1]
+        self._compass.update(poses, None)
+        if self._compass.turning:  # a saccade: the picture is smeared, and the motors are the loudest sound
+            return self._target
+        faces = [face for face in verdict.event.faces if face.azimuth_deg is not None] if verdict else []
+        self._remember(faces)
+        self._follow(faces)
+        talks = hearing is not None and hearing.own_voice
+        if talks or self._talked:  # the room rings on for a block
+            self._ears.hear(None)
+            self._floor.update(np.zeros(BLOCK_FRAMES), held=True)
+        else:
+            self._listen(verdict or Verdict(poses.tick, Event(0.0)), faces, hearing or Hearing(poses.tick))
+        self._talked = talks
+        if self._subject and not self._manual:
+            self._aim(self._subject)
+        return self._target
+
+    def _remember(self, faces: list[Face]) -> None:
+        for face in faces:
+            if face.person:
+                self._places.pop(face.person, None)
+                self._places[face.person] = _bearing(face)
+        while len(self._places) > MAX_PLACES:
+            del self._places[next(iter(self._places))]
+
+    def _follow(self, faces: list[Face]) -> None:
+        if subject := self._subject:
+            same = (f for f in faces if f.id == subject.face or (f.person and f.person == subject.person))
+            face = next(same, None) or _nearest(faces, subject.bearing.azimuth_deg)
+            subject.face = face.id if face else None
+            if face:
+                subject.bearing, subject.person, self._last_seen = _bearing(face), face.person, subject
+
+    def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
+        self._ears.hear(self._compass.to_base(hearing.direction))
+        speakers = [
+            subject
+            for speaker in verdict.event.speakers
+            if (subject := self._placed(speaker, verdict, faces))
+            and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
+        ]
+        seen = [speaker for speaker in speakers if speaker.face is not None]
+        voices_deg, subject = self._ears.voices_deg(), self._subject
+        held = subject is not None and self._speaks(subject, speakers, by_ear=not seen)
+        speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech
+        self._floor.update(speech, held=held)
+        if subject and held:
+            self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
+        elif self._floor.taken and (seen or voices_deg or speakers):
+            heard = self._heard(voices_deg, faces, verdict.event.speakers) if voices_deg else None
+            self._subject = seen[0] if seen else heard or speakers[0]
+        elif subject and subject.face is None and self._floor.silence_s > self._settings.return_after_s:
+            self._subject = self._last_seen or subject
+
+    def _placed(self, speaker: Speaker, verdict: Verdict, faces: list[Face]) -> Subject | None:
+        if face := next((face for face in faces if face.id == speaker.face), None):
+            return Subject(_bearing(face), face.person, face.id)
+        if speaker.person in self._places:
+            return Subject(self._places[speaker.person], speaker.person)
+        told = [
+            speaker.azimuth_deg,
+            *(r.azimuth_deg for r in verdict.remembered if r.person == speaker.person),
+        ]
+        return next((Subject(Bearing(deg), speaker.person) for deg in told if deg is not None), None)
+
+    def _speaks(self, subject: Subject, speakers: list[Subject], *, by_ear: bool) -> bool:
+        if subject.person and any(speaker.person == subject.person for speaker in speakers):
+            return True
+        return by_ear and self._ears.support(subject.bearing.azimuth_deg) > FOR
+
+    def _heard(self, voices_deg: list[float], faces: list[Face], speakers: tuple[Speaker, ...]) -> Subject:
+        """Of a voice's two images the one in front, unless only the other is a known person's place."""
+        named = {speaker.person for speaker in speakers}
+
+        def there(azimuth_deg: float) -> list[str]:
+            return [who for who, at in self._places.items() if _apart(at, azimuth_deg) < SAME_PLACE_DEG]
+
+        azimuth_deg = max(voices_deg, key=lambda deg: (bool(named & set(there(deg))), bool(there(deg))))
+        if face := _nearest(faces, azimuth_deg):
+            return Subject(_bearing(face), face.person, face.id)
+        places = [self._places[who] for who in there(azimuth_deg)]
+        elevation_deg = min(places, key=lambda at: _apart(at, azimuth_deg)).elevation_deg if places else 0.0
+        return Subject(Bearing(azimuth_deg, elevation_deg))
+
+    def _check(self, subject: Subject, voices_deg: list[float], *, seen_speaking: bool) -> None:
+        """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
+        if seen_speaking:
+            subject.doubt_s, subject.tries = 0.0, 0
+            return
+        here = [deg for deg in voices_deg if _apart(subject.bearing, deg) < SAME_PLACE_DEG]
+        if not here:
+            return
+        if subject.face is None:
+            subject.bearing = subject.bearing._replace(azimuth_deg=here[0])
+        if len(voices_deg) == 1:
+            subject.doubt_s, subject.tries = 0.0, 2
+        subject.doubt_s += TICK_S
+        if subject.doubt_s < DOUBT_S or subject.tries >= 2:
+            return
+        if self._rig.microphones.mount == "head":
+            aside_deg = self._pose.azimuth_deg - np.copysign(SIDESTEP_DEG, self._pose.azimuth_deg)
+            self._subject = Subject(Bearing(float(aside_deg), subject.bearing.elevation_deg), tries=2)
+        elif self._places and self._rig.camera.mount == "head":  # only eyes can tell; a second try comes back
+            mirror_deg = max(voices_deg, key=lambda deg: _apart(subject.bearing, deg))
+            self._subject = Subject(Bearing(mirror_deg), tries=subject.tries + 1)
+
+    def _aim(self, subject: Subject) -> None:
+        wanted, deadband_deg = self._reachable(subject.bearing), self._settings.deadband_deg
+        if subject.face is None:
+            short_deg = SHORT_OF_VOICE * (wanted.azimuth_deg - self._pose.azimuth_deg)
+            wanted = self._reachable(wanted._replace(azimuth_deg=wanted.azimuth_deg - short_deg))
+            deadband_deg = max(deadband_deg, VOICE_DEADBAND_DEG)
+        if np.abs(np.subtract(wanted, self._target or self._pose)).max() > deadband_deg:
+            self._target = wanted
+
+    def _reachable(self, bearing: Bearing) -> Bearing:
+        """In the gap that the head cannot reach, it keeps to the side that it is on."""
+        low, high = self._head.pan_limits_deg
+        azimuth_deg = wrap_deg(bearing.azimuth_deg)
+
+        def cost(pan_deg: float) -> float:
+            return abs(wrap_deg(pan_deg - azimuth_deg)) + 0.05 * abs(pan_deg - self._pose.azimuth_deg)
+
+        pan_deg = azimuth_deg if low <= azimuth_deg <= high else min(low, high, key=cost)
+        return Bearing(pan_deg, float(np.clip(bearing.elevation_deg, *self._head.tilt_limits_deg)))
+
+
+def _bearing(face: Face) -> Bearing:
+    return Bearing(face.azimuth_deg or 0.0, face.elevation_deg or 0.0)
+
+
+def _apart(bearing: Bearing, azimuth_deg: float) -> float:
+    return abs(wrap_deg(bearing.azimuth_deg - azimuth_deg))
+
+
+def _nearest(faces: list[Face], azimuth_deg: float) -> Face | None:
+    near = [face for face in faces if _apart(_bearing(face), azimuth_deg) < SAME_PLACE_DEG]
+    return min(near, key=lambda face: _apart(_bearing(face), azimuth_deg), default=None)
