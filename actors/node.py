@@ -69,14 +69,17 @@ class _LeanNode(Node):
 
 
 @contextlib.contextmanager
-def private_node(cpus: int) -> Iterator[str]:
-    """Runs a node on loopback, and gives its address. No process or file of it outlasts this process."""
+def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
+    """Runs a node on loopback, and gives its address. No process or file of it outlasts this process.
+
+    `join` is the address of another private node of this process, with which it forms a cluster.
+    """
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(_scratch_folder())
-        stack.callback(native.AuthenticationTokenLoader.instance().reset_cache)
-        stack.enter_context(_environment(privacy.private_token()))
-        native.Config.initialize("")
-        native.AuthenticationTokenLoader.instance().reset_cache()
+        if join is None:
+            stack.callback(_reread_environment)
+            stack.enter_context(_environment(privacy.private_token()))
+            _reread_environment()
         unserved = stack.enter_context(socket.socket())  # the raylet wants a port for an agent: hold one
         unserved.bind((LOOPBACK, 0))
         params = RayParams(
@@ -91,14 +94,20 @@ def private_node(cpus: int) -> Iterator[str]:
             temp_dir=str(folder),
             raylet_socket_name=str(folder / "raylet"),  # a socket's path must be short
             plasma_store_socket_name=str(folder / "store"),
-            _system_config=dict(_CONFIG),
+            gcs_address=join,
+            _system_config=None if join else dict(_CONFIG),
         )
         # Linux kills Ray's servers when the thread that started them ends, so that thread is our own.
         parent = stack.enter_context(ThreadPoolExecutor(1))
         with _environment(_ENVIRONMENT | privacy.private_home(folder)):
-            node = parent.submit(_LeanNode, params, head=True, shutdown_at_exit=False).result()
+            node = parent.submit(_LeanNode, params, head=join is None, shutdown_at_exit=False).result()
         stack.callback(_stop, node)
         yield node.gcs_address
+
+
+def _reread_environment() -> None:
+    native.Config.initialize("")
+    native.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _stop(node: Node) -> None:

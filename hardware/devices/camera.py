@@ -33,7 +33,7 @@ def watch(device: int | str) -> Iterator[Seen]:
 
     from lookwho.core.picture import ArrayPicture
 
-    cv2.setLogLevel(0)  # or each attempt to reopen adds to the log
+    cv2.utils.logging.setLogLevel(0)  # or each attempt to reopen adds to the log
     camera = cv2.VideoCapture(device)
     try:
         if not camera.isOpened():
