@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from lookwho.core.errors import BadInput
 from lookwho.core.formats.table import Row, column_key, read_table
 from lookwho.core.geometry import Box
 
@@ -43,7 +44,16 @@ def read_ava(path: Path, *, labelled: bool = True) -> list[AvaFace]:
         face = _face(row, labelled)
         if faces.setdefault((face.video, face.time_s, face.entity), face) != face:
             raise row.error(f"{face.entity} has another row at {face.time_s} s")
+    if not faces:
+        raise BadInput(f"{path} has no rows")
     return list(faces.values())
+
+
+def by_video(faces: Iterable[AvaFace]) -> dict[str, list[AvaFace]]:
+    videos: dict[str, list[AvaFace]] = {}
+    for face in faces:
+        videos.setdefault(face.video, []).append(face)
+    return videos
 
 
 def write_ava(out: TextIO, faces: Iterable[AvaFace]) -> None:
@@ -60,6 +70,8 @@ def _face(row: Row, labelled: bool) -> AvaFace:
         raise row.error("a box is left, top, right and bottom, as shares of the frame from 0 to 1")
     speaking = _IS_AUDIBLE.get(column_key(row.text("label"))) if labelled else False
     if speaking is None:
-        raise row.error(f"the label {row.text('label')!r} is not {AUDIBLE}, SPEAKING_NOT_AUDIBLE or NOT_SPEAKING")
+        raise row.error(
+            f"the label {row.text('label')!r} is not {AUDIBLE}, SPEAKING_NOT_AUDIBLE or NOT_SPEAKING"
+        )
     score = row.number("score") if row.get("score") else None
     return AvaFace(row.text("video_id"), time_s, corners, row.text("entity_id"), speaking, score)

@@ -29,11 +29,13 @@ def read_rttm(path: Path) -> dict[str, list[Turn]]:
         if _OTHER_RECORDS.fullmatch(fields[0]):
             continue
         is_record = fields[0].upper() == "SPEAKER"
-        if not recordings and not (is_record and any(map(_NUMBER.fullmatch, fields[2:]))):
+        if not recordings and not (
+            "<NA>" in fields or (is_record and any(map(_NUMBER.fullmatch, fields[2:])))
+        ):
             titles = True
             continue
         row = Row(path, line, dict(zip(("start", "duration"), fields[3:5], strict=False)), " ")
-        if not is_record or len(fields) < 8 or fields[7].upper() == "<NA>" or _NUMBER.fullmatch(fields[5]):
+        if not is_record or len(fields) < 8 or _NUMBER.fullmatch(fields[5]):
             raise row.error("expected SPEAKER FILE CHANNEL START DURATION <NA> <NA> NAME <NA> <NA>")
         start_s, end_s = _span(row, row.number("start"), row.number("start") + row.number("duration"))
         person, confidence = _speaker(fields[7:])

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -34,7 +35,7 @@ class Row(NamedTuple):
     def number(self, column: str) -> float:
         """A finite number, with a decimal point or comma."""
         text = self.text(column)
-        plain = text.replace("−", "-")
+        plain = re.sub(r"(?<=\d)[ '’](?=\d{3})", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
         if "," in plain:
             if self.delimiter == "," and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", plain):
                 raise self.error(f"{column} {text!r} can be read two ways: write it without the comma")
@@ -75,6 +76,10 @@ def read_table(
         raise BadInput(f"{path} has no header with the columns {', '.join(columns)}")
     unclosed = text.count('"') % 2
     for line, cells in _split(path, text, delimiter):
+        if re.fullmatch(r"#[A-Z/0]+[?!]|#N/A", cells[0]):
+            raise BadInput(
+                f"{path}, line {line}: a spreadsheet has put {cells[0]} in place of the first cell"
+            )
         if line <= header_line or cells == header or cells[0].startswith("#"):
             continue
         row = Row(

@@ -106,15 +106,15 @@ class Alignment:
         single = self._true.sum(axis=1) <= 1
         return self._together_s(_with_nobody(self._true).multiply(single[:, None]), _with_nobody(self._said))
 
-    def speaks(self, people: Sequence[str], times_s: Floats) -> tuple[Floats, Floats]:
-        """Whether each reported person, as mapped, truly speaks at each time; and whether it is scored."""
-        piece = np.searchsorted(self._edges, times_s, side="right").clip(1, len(self._step)) - 1
-        index = {name: at for at, name in enumerate(self.true_names)}
+    def speaks(self, people: Sequence[str], times_s: Sequence[float]) -> list[bool | None]:
+        """Whether each reported person, as mapped, truly speaks at their time; None if it is not scored."""
+        pieces = (np.searchsorted(self._edges, times_s, side="right").clip(1, len(self._step)) - 1).tolist()
+        speaking = {(piece, self.true_names[who]) for piece, who in zip(*self._true.nonzero(), strict=True)}
         # Someone who is never reported to speak has no mapping, but may have a name.
-        who = np.array([index.get(self.mapping.get(name, name), -1) for name in people], int)
-        active = self._true.tocoo()
-        speaking = np.isin(who * len(self._step) + piece, active.col * np.int64(len(self._step)) + active.row)
-        return speaking.astype(float), (self._scored_s[piece] > 0).astype(float)
+        return [
+            (piece, self.mapping.get(person, person)) in speaking if self._scored_s[piece] else None
+            for person, piece in zip(people, pieces, strict=True)
+        ]
 
     def _steps(self, true: Sparse, said: Sparse) -> tuple[Floats, Floats]:
         to_steps = csr_array((self._inside_s, (self._step, np.arange(len(self._step)))))
