@@ -1,1 +1,46 @@
-"""lookwho tells a robot who is speaking."""
+"""lookwho tells a robot who is speaking.
+
+Names are imported on first use, so that `import lookwho` costs next to nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lookwho.api import enrol, replay
+    from lookwho.core.errors import BadInput, Failure
+    from lookwho.core.messages.fusion import Event, Face, Speaker
+    from lookwho.feed import Feed
+    from lookwho.listening import Live
+    from lookwho.updates import SpokenTurn, Update
+
+__all__ = [
+    "BadInput",
+    "Event",
+    "Face",
+    "Failure",
+    "Feed",
+    "Live",
+    "Speaker",
+    "SpokenTurn",
+    "Update",
+    "enrol",
+    "replay",
+]
+
+_HOMES = {
+    "api": ("enrol", "replay"),
+    "core.errors": ("BadInput", "Failure"),
+    "core.messages.fusion": ("Event", "Face", "Speaker"),
+    "feed": ("Feed",),
+    "listening": ("Live",),
+    "updates": ("SpokenTurn", "Update"),
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"lookwho.{module}"), name)
+        raise AttributeError(f"module 'lookwho' has no attribute {name!r}")

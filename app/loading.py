@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TypedDict
 
 from msgspec.structs import replace
 
@@ -11,6 +12,19 @@ from lookwho.core.formats.config import read_config
 from lookwho.core.models import ensure_models
 from lookwho.core.setup import Setup
 from lookwho.core.trained import read_fit
+
+
+class EngineOptions(TypedDict, total=False):
+    settings: str | Path | Settings | None
+    engine: EngineName | None
+    models: str | Path | None
+
+
+class Options(EngineOptions, total=False):
+    """What the Python API passes on to `load_setup`."""
+
+    gallery: str | Path | bool
+    rig: str | Path | Rig | None
 
 
 def load_setup(

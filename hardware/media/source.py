@@ -30,8 +30,10 @@ def shown(source: Source) -> str:
     if not is_url(source):
         return str(source)
     scheme, _, rest = str(source).partition("://")
-    host = re.split(r"[/?#]", rest.rpartition("@")[2])[0]
-    return f"{scheme}://{host}"
+    authority, *_ = re.split(r"[/?#]", rest)
+    if "@" in rest[len(authority) :]:  # there is no telling which part is the host
+        return f"{scheme}://..."
+    return f"{scheme}://{authority.rpartition('@')[2]}"
 
 
 def open_container(source: Source) -> InputContainer:

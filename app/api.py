@@ -1,0 +1,49 @@
+"""Enrolment and recordings from Python. The commands of the same names run the same code."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+from lookwho.batch import steps
+from lookwho.core.blocks import last_tick
+from lookwho.core.errors import BadInput
+from lookwho.core.setup import Setup
+from lookwho.enrolment import Outcome
+from lookwho.enrolment import enrol as enrol_people
+from lookwho.hardware.media.recording import Recording
+from lookwho.loading import EngineOptions, Options, load_setup
+from lookwho.updates import Narrator, Update
+
+
+def enrol(
+    name: str, *files: str | Path, gallery: str | Path | None = None, **options: Unpack[EngineOptions]
+) -> list[Outcome]:
+    """Adds a person's videos, photos, sound or folders of them to the gallery, which is made if need be.
+
+    If files are refused, the others are still enrolled, and `BadInput` then says why.
+    """
+    if not files:
+        raise BadInput(f"enrolling {name!r} takes at least one video, photo or sound file")
+    paths, setup = [Path(file).expanduser() for file in files], load_setup(gallery=False, **options)
+    outcomes = enrol_people({name: paths}, Path(gallery).expanduser() if gallery else None, setup)
+    if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
+        raise BadInput("; ".join(refusals))
+    return outcomes
+
+
+def replay(
+    path: str | Path, *, audio: str | Path | None = None, **options: Unpack[Options]
+) -> Iterator[Update]:
+    """A recording's events, five a second. `audio` is a separate file with its sound."""
+    setup = load_setup(**options)
+    sound = Path(audio).expanduser() if audio else None
+    return _updates(Recording(Path(path).expanduser(), setup.rig.microphones, sound), setup)
+
+
+def _updates(recording: Recording, setup: Setup) -> Iterator[Update]:
+    narrator = Narrator()
+    for sound, _, verdict in steps(recording, setup):
+        narrator.hear(sound)
+        if verdict:
+            last = recording.end_s is not None and verdict.tick == last_tick(recording.end_s)
+            yield narrator.tell(verdict, last=last)
