@@ -1,7 +1,7 @@
 """LR-ASD on a stream: whether a face moves like speech while there is speech to hear.
 
-It does about an eighth of the work of the published network streamed exactly. The crop is the middle of the
-published one at 56 pixels, and no frame is encoded twice: each block ends as a clip does, in zeros.
+It does about a sixth of the work of the published network streamed exactly. The crop is the middle of the
+published one at 64 pixels, and no frame is encoded twice: each block ends as a clip does, in zeros.
 """
 
 import functools
@@ -24,7 +24,7 @@ from lookwho.core.trained import fit_of
 
 RECIPE = 2  # raise it when `lrasd_graphs` changes what it builds
 FEATURES = 128
-MOUTH_PX = 56
+MOUTH_PX = 64
 MOUTH_SIDE, MOUTH_DROP = 0.5, 0.2  # the crop, and its centre below the face's, in sides of the face
 WINDOW_BLOCKS = 2  # what the head sees; in a longer window its score outlasts the turn
 WINDOW_FRAMES = WINDOW_BLOCKS * BLOCK_FRAMES
@@ -103,16 +103,13 @@ class LrAsdReader:
         return self._log_odds
 
     def _score(self, sound: Floats) -> Floats:
+        new = len(self._unread) * BLOCK_FRAMES
         while self._unread:
             block = np.stack([mouth_of(*seen) for seen in zip(*self._unread.popleft(), strict=True)])
             self._read.append((block, self._encoder(block)))
         mouths, picture = (np.concatenate(blocks) for blocks in zip(*self._read, strict=True))
         (logits,) = self._head(sound=np.ascontiguousarray(sound), picture=picture)
-        log_odds = logits[:, 1] - logits[:, 0]
-        talking = 0.5 + 0.5 * np.tanh(log_odds / 2)
-        # Only a mouth that moves can be in or out of step.
-        log_odds += talking * self._synchrony.evidence(mouths, talking[1:])
-        return log_odds[-BLOCK_FRAMES:]
+        return self._synchrony.weigh(logits[:, 1] - logits[:, 0], mouths[-new - 1 :])[-BLOCK_FRAMES:]
 
 
 def network(part: str, setup: Setup, side_px: int = MOUTH_PX) -> Network:

@@ -23,7 +23,7 @@ TAPS = 5  # of each filter, in frames
 SIGNALS = 4
 WINDOW_FRAMES = 25
 MAX_OFFSET_FRAMES = 4
-EVIDENCE_RANGE = (-4.0, 1.5)
+IN_STEP_LOG_ODDS = 2.0  # of a mouth that moves like speech, before any evidence
 MIN_FIT_FRAMES = 1000
 
 _KEPT_FRAMES = WINDOW_FRAMES + MAX_OFFSET_FRAMES + TAPS
@@ -32,8 +32,8 @@ _WINDOW = np.arange(-WINDOW_FRAMES, 0)
 _LIPS_AT = _WINDOW - np.maximum(_OFFSETS, 0)[:, None]  # offsets x frames
 _SOUND_AT = _WINDOW + np.minimum(_OFFSETS, 0)[:, None]
 _CORRELATIONS = np.array([0, 0.25, 0.5])[:, None]  # what a speaker's may be: unreadable, poor, clear
-_LOG_PRIOR = np.zeros_like(_CORRELATIONS) - (_OFFSETS / 2) ** 2 / 2
-_HONEST_SHARE = 0.7  # of the time that a mouth moves like speech, how often it is speaking
+_LOG_PRIOR = np.log([[0.15], [0.25], [0.6]]) - np.abs(_OFFSETS)
+_HONEST_SHARE = 0.5  # while learning, how often a mouth that moves like speech is taken to be speaking
 _MEMORY = 0.99  # per block read
 _QUIET = 0.05  # a signal's power below which it is noise; in speech it has 1
 
@@ -65,13 +65,19 @@ class Synchrony:
         self._motion = np.concatenate([self._motion[BLOCK_FRAMES:], np.zeros((BLOCK_FRAMES, MOTIONS))])
         self._talking = np.concatenate([self._talking[BLOCK_FRAMES:], np.zeros(BLOCK_FRAMES)])
 
-    def evidence(self, mouths: Image, talking: Floats) -> float:
-        """The log likelihood ratio of in step to out of step, over the last second.
+    def weigh(self, moving: Floats, mouths: Image) -> Floats:
+        """From the log odds that the latest frames move like speech, those that they are also in step.
 
-        `mouths` are the latest frames; `talking` is how much each but the first moves like speech.
+        `mouths` are the frames not seen before, after the last one that was, if any.
         """
-        self._motion[-len(talking) :] = np.tanh(mouth_motion(mouths) / self._fit["motion_scale"])
-        self._talking[-len(talking) :] = talking
+        self._motion[1 - len(mouths) :] = np.tanh(mouth_motion(mouths) / self._fit["motion_scale"])
+        self._talking[-len(moving) :] = 0.5 + 0.5 * np.tanh(moving / 2)
+        in_step = IN_STEP_LOG_ODDS + self._evidence()
+        both: Floats = -np.log(np.exp(-moving) + np.exp(-in_step) + np.exp(-moving - in_step))
+        return both.astype(np.float32)
+
+    def _evidence(self) -> float:
+        """The log likelihood ratio of in step to out of step, over the window."""
         lips = (_taps(self._motion) @ self._fit["lips"])[_LIPS_AT]
         sound = (_taps(np.diff(self._cepstra, axis=0)) @ self._fit["sound"])[_SOUND_AT]
         weights = self._talking[_LIPS_AT]
@@ -87,7 +93,7 @@ class Synchrony:
         lesson = np.log(_HONEST_SHARE * ratios + 1 - _HONEST_SHARE) * BLOCK_FRAMES / WINDOW_FRAMES
         self._learned = _MEMORY * self._learned + lesson
         self._learned -= self._learned.max()
-        return float(np.clip(np.log((belief * ratios).sum() / belief.sum()), *EVIDENCE_RANGE))
+        return float(np.log((belief * ratios).sum() / belief.sum()))
 
 
 def mouth_motion(mouths: Image) -> Floats:
