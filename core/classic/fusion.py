@@ -1,0 +1,217 @@
+"""The classic engine's fusion stage: a trial in each tick, and the GPLM's choice of a row (section 5)."""
+
+import msgspec
+import numpy as np
+
+from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.classic.crowd import SETTLED_PRINTS, Crowd, Recogniser, Region
+from lookwho.core.classic.gplm import Regression, logistic, softmax
+from lookwho.core.classic.speech import is_speech
+from lookwho.core.classic.trial import KEPT, lips_evidence, trial_table, union
+from lookwho.core.classic.unseen import Listener
+from lookwho.core.fusion.announce import Belief, announce
+from lookwho.core.fusion.bearings import Compass, offsets_deg
+from lookwho.core.geometry import Bearing
+from lookwho.core.messages import codec
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import GalleryChange
+from lookwho.core.messages.hearing import Hearing, Voice
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.parts import Inputs
+from lookwho.core.setup import Setup
+from lookwho.core.trained import fit_of
+
+PAUSE_TICKS = 3
+LATE_TICKS = 5  # live, a face whose reports are late stays where it was for this long
+IDENTIFY_TICKS = 5  # the paper describes each face once a second
+REMEMBERED_TICKS = 1500
+BEARING_DEG = 4.0  # how far a voice may seem to lie from its face
+DIRECTION_WEIGHT = 1.0
+OUT_OF_VIEW = -2.0  # the log weight of a speaker out of view, beside a face whose lips say nothing
+SURE = 0.8  # of the region, before its person's voice is learned
+SPEECH_GOES_ON = 1.0  # log odds that a turn's next block is speech too, and that a pause's is not
+
+
+class State(msgspec.Struct):
+    crowd: Crowd = msgspec.field(default_factory=Crowd)
+    listener: Listener = msgspec.field(default_factory=Listener)
+    direction: Floats | None = None  # of the last second, in the base frame
+    speaker: str | None = None  # of the current turn
+    quiet_ticks: int = PAUSE_TICKS
+
+
+class TrialFusion:
+    def __init__(self, setup: Setup) -> None:
+        fit = fit_of("gplm", setup)
+        self._regression, self._threshold = Regression(fit["beta"], fit["g"]), float(fit["threshold"][0])
+        self._own_distances = fit["own_distances"]
+        self._settings = setup.settings.classic
+        self._compass = Compass(setup.rig)
+        self.recogniser = Recogniser(setup.enrolled.faces, self._settings)
+        self._renamed: dict[str, str | None] = {}  # the voice scorer keeps the names that it began with
+        self.state = State()
+
+    def snapshot(self) -> bytes:
+        return codec.encode(self.state)
+
+    def restore(self, snapshot: bytes) -> None:
+        self.state = codec.decode(snapshot, State)
+
+    def step(self, inputs: Inputs) -> list[Message]:
+        crowd, view = self.state.crowd, inputs.one(View)
+        for change in inputs.all(GalleryChange):
+            self._change(change)
+        self._compass.update(inputs.one(Poses), view.size if view else None)
+        self._see(inputs)
+        speech, voice = self._hear(inputs)
+        beliefs = {face: self._belief(face, r, inputs.tick) for face, r in crowd.regions.items() if r.box}
+        unseen = self._try(list(beliefs.values()), speech, voice) if speech else None
+        # A row may have renamed its region.
+        labelled = crowd.in_view().keys() | {unseen.label if unseen else None}
+        others = [
+            Belief(label, person.known, 0.0, False, bearing=_bearing(person.azimuth_deg))
+            for label, person in crowd.persons.items()
+            if label not in labelled and inputs.tick - person.tick <= REMEMBERED_TICKS
+        ]
+        aliases, crowd.aliases = crowd.aliases, []
+        return announce(inputs, [*beliefs.values(), *filter(None, [unseen]), *others], aliases)
+
+    def _change(self, change: GalleryChange) -> None:
+        self.recogniser = Recogniser(change.enrolled.faces, self._settings)
+        self.state.crowd.relabel(change.old, change.new)
+        self.state.listener.end_turn()
+        for region in self.state.crowd.regions.values():
+            region.listed, region.distances = [], {}
+        self._renamed = {old: change.new if now == change.old else now for old, now in self._renamed.items()}
+        self._renamed.setdefault(change.old, change.new)
+
+    def _see(self, inputs: Inputs) -> None:
+        crowd, view, reports = self.state.crowd, inputs.one(View), inputs.all(FaceReport)
+        for report in reports:
+            region = crowd.regions.setdefault(report.face, Region(inputs.tick))
+            region.tick, region.box = inputs.tick, report.box
+            # The saccade: what is seen during a fast turn is ignored.
+            region.lips = lips_evidence(region.lips, None if self._compass.turning else report.lips)
+        for face, region in list(crowd.regions.items()):
+            if inputs.tick - region.tick > LATE_TICKS or (view and face not in view.faces):
+                del crowd.regions[face]
+        for report in reports:
+            if report.embedding is not None and report.face in crowd.regions and not self._compass.turning:
+                self.recogniser.see(crowd, crowd.regions[report.face], report.embedding)
+
+    def _hear(self, inputs: Inputs) -> tuple[float, Voice | None]:
+        """The probability of speech in this tick, and its voice. Without sound the lips must tell."""
+        state, hearing, voice = self.state, inputs.one(Hearing), inputs.one(Voice)
+        if hearing and hearing.own_voice:
+            speech, voice, hearing = 0.0, None, None
+        elif hearing and hearing.speech is not None:
+            speech = float(hearing.speech.mean())
+        else:
+            lips = [region.lips for region in state.crowd.regions.values() if region.box]
+            speech = sigmoid(max(lips, default=-99))
+        heard = self._compass.to_base(hearing.direction) if hearing and is_speech(hearing.speech) else None
+        if state.direction is not None:
+            state.direction = state.direction * KEPT
+        if heard is not None:
+            state.direction = heard if state.direction is None else state.direction + heard
+        state.quiet_ticks = 0 if speech >= 0.5 else state.quiet_ticks + 1
+        if state.quiet_ticks == PAUSE_TICKS:
+            state.speaker = None
+            state.listener.pause()
+        state.listener.hear(voice)
+        if voice and voice.candidates and self._renamed:
+            listed = {self._renamed.get(name, name): share for name, share in voice.candidates.items()}
+            voice = msgspec.structs.replace(voice, candidates={n: s for n, s in listed.items() if n})
+        return speech, voice
+
+    def _belief(self, face: int, region: Region, tick: int) -> Belief:
+        assert region.box
+        bearing = self._compass.of_face(region.box)
+        person = self.state.crowd.persons.get(region.label or "")
+        if person:
+            person.tick, person.azimuth_deg = tick, bearing.azimuth_deg if bearing else None
+        due = region.prints < SETTLED_PRINTS or (tick + face) % IDENTIFY_TICKS == 0
+        known = bool(person and person.known)
+        return Belief(region.label, known, 0.0, False, face, region.box, bearing, identify=due)
+
+    def _try(self, seen: list[Belief], speech: float, voice: Voice | None) -> Belief | None:
+        """Fills in who of those seen speaks, or returns a speaker out of view."""
+        state = self.state
+        regions = [state.crowd.regions[belief.face or 0] for belief in seen]
+        lips = np.array([*(region.lips for region in regions), OUT_OF_VIEW])
+        weights = lips + DIRECTION_WEIGHT * self._direction_evidence(seen)
+        shares = softmax(weights)
+        best = self._choose(seen, regions, weights[:-1], voice, speech * (1 - shares[-1])) if seen else None
+        if speech < 0.5:
+            return None
+        if shares[-1] > 0.5:
+            return self._unseen(voice, speech * shares[-1])
+        state.listener.end_turn()
+        if best is not None and (label := seen[best].label):
+            seen[best].speaks, state.speaker = True, label
+            if voice and voice.features is not None and shares[best] > SURE:
+                state.crowd.persons[label].voice.add(voice.features)
+        return None
+
+    def _direction_evidence(self, seen: list[Belief]) -> Floats:
+        """For each region and, last, for anywhere out of view."""
+        if self.state.direction is None or not all(belief.bearing for belief in seen):
+            return np.zeros(len(seen) + 1)
+        ratios = softmax(self.state.direction.astype(np.float64))
+        offsets = [offsets_deg(belief.bearing.azimuth_deg) for belief in seen if belief.bearing]
+        places = np.array([*np.exp(-0.5 * (np.array(offsets) / BEARING_DEG) ** 2), np.ones_like(ratios)])
+        return np.asarray(np.log(places @ ratios / places.sum(axis=1) + 1e-6))
+
+    def _choose(
+        self, seen: list[Belief], regions: list[Region], weights: Floats, voice: Voice | None, speech: float
+    ) -> int | None:
+        """Runs the trial. Returns the speaker's region, if its row passes the threshold or holds the floor."""
+        crowd, listed = self.state.crowd, (voice and voice.candidates) or {}
+        candidates = union(listed, crowd.in_view(), *(region.listed for region in regions))
+        if not candidates:
+            for belief, share in zip(seen, softmax(weights), strict=True):
+                belief.speaking = speech * share
+            return None
+        distances = np.array([self.recogniser.distances(region, candidates) for region in regions])
+        for row, region in zip(distances, regions, strict=True):
+            if region.label:  # how well someone happens to match their enrolment says nothing of speaking
+                row[candidates.index(region.label)] = self._own_distances
+        table = trial_table(weights, distances, self.state.listener.evidence(crowd, listed, candidates))
+        rows = logistic(self._regression.log_odds(table.reshape(-1, 4))).reshape(table.shape[:2])
+        for belief, probability in zip(seen, rows.max(axis=1) / max(rows.max(axis=1).sum(), 1), strict=True):
+            belief.speaking = speech * probability
+        best, column = (int(index) for index in np.unravel_index(rows.argmax(), rows.shape))
+        belief, name, passes = seen[best], candidates[column], rows.max() >= self._threshold
+        if passes and name not in crowd.in_view() and regions[best].label is None:
+            belief.label = regions[best].label = crowd.meet(name, regions[best].tick)
+            belief.known = True
+        belief.cues = _cues(table[best, column])
+        return best if passes or belief.label == self.state.speaker else None
+
+    def _unseen(self, voice: Voice | None, speech: float) -> Belief | None:
+        state = self.state
+        clear = state.direction is not None and np.ptp(state.direction) > 1
+        azimuth_deg = (
+            self._compass.peak_deg(state.direction) if state.direction is not None and clear else None
+        )
+        if voice is None:
+            return None
+        label, sureness = state.listener.speaker(state.crowd, voice, azimuth_deg)
+        if label is None or voice.features is None:
+            return None
+        person, state.speaker = state.crowd.persons[label], label
+        person.tick, person.azimuth_deg = voice.tick, azimuth_deg
+        person.voice.add(voice.features)
+        return Belief(
+            label, person.known, speech * sureness, True, bearing=_bearing(azimuth_deg), cues={"voice": 1}
+        )
+
+
+def _cues(row: Floats) -> dict[str, float]:
+    """The winning row of the trial, X1 to X4."""
+    return dict(zip(("lips", "appearance", "colour", "voice"), row.tolist(), strict=True))
+
+
+def _bearing(azimuth_deg: float | None) -> Bearing | None:
+    return None if azimuth_deg is None else Bearing(azimuth_deg)

@@ -1,0 +1,45 @@
+"""Fits the SVM that tells speech from noise."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lookwho.core.arrays import Floats
+from lookwho.core.classic.speech import SpeechFeatures
+from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
+from lookwho.core.errors import BadInput
+from lookwho.core.trained import Fit
+
+Spans = Sequence[tuple[float, float]]
+MIN_BLOCKS = 10
+
+
+def spoken_shares(samples: int, speech: Spans) -> Floats:
+    """How much of each whole block the spans of speech cover."""
+    spoken = np.zeros(samples // BLOCK_SAMPLES * BLOCK_SAMPLES, bool)
+    for start_s, end_s in speech:
+        spoken[max(round(start_s * RATE_HZ), 0) : max(round(end_s * RATE_HZ), 0)] = True
+    shares: Floats = spoken.reshape(-1, BLOCK_SAMPLES).mean(axis=1)
+    return shares
+
+
+def fit_svm(recordings: Iterable[tuple[Floats, Spans]]) -> Fit:
+    """The part `svm`, from mono sound at RATE_HZ, each recording with its spans of speech in seconds."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import LinearSVC
+
+    rows, labels = [], []
+    for sound, speech in recordings:
+        features = SpeechFeatures()
+        for index, share in enumerate(spoken_shares(len(sound), speech)):
+            rows.append(features(sound[index * BLOCK_SAMPLES : (index + 1) * BLOCK_SAMPLES]))
+            labels.append(share >= 0.5)
+    if min(sum(labels), len(labels) - sum(labels)) < MIN_BLOCKS:
+        raise BadInput("the speech detector needs at least 2 s of speech and 2 s without any to train on")
+    # The paper trains on as many frames of noise as of speech.
+    svm = LinearSVC(C=10, class_weight="balanced", dual=False).fit(rows, labels)
+    margins = svm.decision_function(rows)[:, None]
+    # Platt's scaling without an offset makes the margin log odds and leaves the SVM's boundary in place.
+    platt = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(margins, labels)
+    scale = platt.coef_[0, 0]
+    return {"weights": np.float32(scale * svm.coef_[0]), "bias": np.float32(scale * svm.intercept_)}
