@@ -1,6 +1,8 @@
 """The `[lips]` table of the settings."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from lookwho.configs.section import Section
 
@@ -9,4 +11,4 @@ ReaderName = Literal["lrasd", "hmm", "beta-binomial"]
 
 class Lips(Section, frozen=True):
     reader: ReaderName | None = None  # unset: "lrasd" in the neural engine, "beta-binomial" in the classic
-    hmm_window_s: float = 0.2
+    hmm_window_s: Annotated[float, msgspec.Meta(ge=0.04, le=2)] = 0.2  # the paper tries 0.2, 0.5 and 1
