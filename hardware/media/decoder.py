@@ -1,7 +1,9 @@
 """One pass through a container: its sound and its pictures, each with its time from the start."""
 
 import contextlib
+import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import av
@@ -13,13 +15,14 @@ from lookwho.hardware.media.tracks import AudioTrack, TimedPicture, TimedSound, 
 
 SHORTFALL_S = 0.5  # a recording that is this much shorter than its header says was cut off
 PRIMING_S = 0.2  # a start this little before zero only primes the decoder
-LENGTH_IS_GUESSED = frozenset({"mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts"})
+LENGTH_IS_GUESSED = frozenset({"mp3", "aac", "ac3", "eac3", "amr", "mpeg"})
+SMALLEST_RIFF = 100  # bytes: a size that covers only the header was never filled in
 
 
 class Decoder:
     def __init__(self, source: Source, *, use_sound: bool = True, use_picture: bool = True) -> None:
         self.name = shown(source)
-        self._is_stream = is_url(source)
+        self._source = source
         self._container = open_container(source)
         streams = self._container.streams
         video = _main([video for video in streams.video if not video.disposition & Disposition.attached_pic])
@@ -36,7 +39,7 @@ class Decoder:
 
     def seek(self, time_s: float) -> None:
         """Go to `time_s` or before it. Where that cannot be done, reading starts at the beginning."""
-        if time_s > 0 and not self._is_stream:
+        if time_s > 0 and not is_url(self._source):
             with contextlib.suppress(av.FFmpegError):
                 self._container.seek(round((self._start_s + time_s) * av.time_base))
 
@@ -53,23 +56,34 @@ class Decoder:
             yield from track.decode(None)
 
     def _packets(self) -> Iterator[Any]:
-        reached_s = 0.0
+        reached_s, broken = 0.0, False
         units_s = [float(stream.time_base or 0) for stream in self._container.streams]
         try:
             for packet in self._container.demux():
                 if packet.size:
                     end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                     reached_s = max(reached_s, end * units_s[packet.stream.index])
+                    broken = packet.is_corrupt
                     yield packet
         except av.FFmpegError:
-            self.cut_off = True
+            broken = True
         except IndexError:
             pass  # PyAV, at the end of a transport stream in which a new stream appeared
-        kind = self._container.format.name
-        if self.duration_s is None:  # Matroska's length is written last
-            self.cut_off |= kind.startswith("matroska") and not self._is_stream
-        elif kind not in LENGTH_IS_GUESSED:
-            self.cut_off |= reached_s < self.duration_s - SHORTFALL_S
+        self.cut_off = broken or (not is_url(self._source) and self._falls_short(reached_s))
+
+    def _falls_short(self, reached_s: float) -> bool:
+        kind, size = self._container.format.name, self._container.size or 0
+        if kind in ("wav", "avi"):  # FFmpeg fits their length to the file, but their header has its size
+            with Path(self._source).open("rb") as file:
+                magic, stated = struct.unpack("<4sI", file.read(8))
+            return bool(magic == b"RIFF" and not SMALLEST_RIFF < stated <= size)
+        if kind == "mpegts":
+            return all(size % packet_bytes for packet_bytes in (188, 192, 204))
+        if self.duration_s is None:
+            return kind.startswith("matroska")  # its length is written last
+        # An MP3 file that states its encoder's delay states its length too.
+        is_guessed = kind in LENGTH_IS_GUESSED and not (kind == "mp3" and self._start_s)
+        return not is_guessed and reached_s < self.duration_s - SHORTFALL_S
 
     def close(self) -> None:
         self._container.close()

@@ -1,12 +1,14 @@
 """A recording as blocks, from block 0 to the block of its last event."""
 
+import contextlib
 import logging
 from collections.abc import Iterator
 
 import msgspec
+import numpy as np
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
+from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
 from lookwho.core.clock import block_start_s
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.inputs import Frames, Sound
@@ -30,7 +32,9 @@ class Recording:
         self.name = shown(source)
         self.end_s: float | None = None  # the true length, known once an iterator has ended
         self.warnings: list[str] = []
-        with self._open(sound=False) as main, self._open(sound=True) as heard:
+        with contextlib.ExitStack() as stack:
+            main = stack.enter_context(self._open(sound=False))
+            heard = stack.enter_context(self._open(sound=True)) if audio else main
             self.has_picture, self.has_sound = main.video is not None, heard.audio is not None
             self.channels = heard.audio.channels if heard.audio else 0
             # As the headers have it: missing in a stream, and too long in a file that was cut off.
@@ -41,8 +45,9 @@ class Recording:
         self.microphones = (
             microphones if self.has_picture else msgspec.structs.replace(microphones, delay_s=0)
         )
-        try:
-            microphone_channels(self.channels or 1, microphones)
+        try:  # a rate or channels that do not suit are refused before any work
+            if heard.audio:
+                SoundCutter(microphones).push(np.zeros((self.channels, 0)), heard.audio.rate_hz)
         except BadInput as error:
             raise BadInput(f"{heard.name}: {error}") from error
 
@@ -56,11 +61,15 @@ class Recording:
         return zip(self.sounds(), self.frames(), strict=True)
 
     def sounds(self, first_tick: int = 0) -> Iterator[Sound]:
-        cutter = SoundCutter(self.microphones, first_tick)
+        cutter, lost_s = SoundCutter(self.microphones, first_tick), 0.0
         for samples, rate_hz, time_s in self.timed_sounds(
             block_start_s(first_tick) + self.microphones.delay_s
         ):
-            yield from cutter.push(samples, rate_hz, time_s)
+            for sound in cutter.push(samples, rate_hz, time_s):
+                lost_s += sound.lost_s
+                yield sound
+        if lost_s:
+            self._warn(f"{shown(self.audio or self.source)}: gaps in its sound add up to {lost_s:.2f} s")
         yield from cutter.finish(last_tick(self.end_s or 0))
 
     def frames(self, first_tick: int = 0) -> Iterator[Frames]:

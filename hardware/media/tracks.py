@@ -76,7 +76,7 @@ class Track(abc.ABC):
 class AudioTrack(Track):
     def __init__(self, stream: av.AudioStream, start_s: float) -> None:
         super().__init__(stream, start_s)
-        self.channels = stream.channels
+        self.channels, self.rate_hz = stream.channels, stream.rate
 
     def _convert(self, frame: av.AudioFrame, time_s: float) -> TimedSound:
         raw = frame.to_ndarray()
