@@ -20,8 +20,9 @@ MIN_CONTRAST = 3.0  # grey levels; below it there is only noise
 LOST_LIKENESS = 0.5
 UNMOVED_LIKENESS = 0.98  # within a pixel, so not worth a search
 
-_Y, _X = np.mgrid[:FACE_PX, :PATCH_WIDTH_PX].reshape(2, -1).astype(np.float32)
-_Y, _X = (_Y + 0.5) / FACE_PX - 0.5, (_X + 0.5 - PATCH_WIDTH_PX / 2) / FACE_PX  # from the centre, in faces
+# Each pixel of a patch, from its centre, in face heights.
+_ROWS, _COLUMNS = np.mgrid[:FACE_PX, :PATCH_WIDTH_PX].reshape(2, -1).astype(np.float32)
+_Y, _X = (_ROWS + 0.5) / FACE_PX - 0.5, (_COLUMNS + 0.5 - PATCH_WIDTH_PX / 2) / FACE_PX
 _MOUTH = np.flatnonzero((_Y > 0.14) & (_Y < 0.42) & (np.abs(_X) < 0.22))
 _RIGID = np.flatnonzero((_Y > -0.4) & (_Y < 0.12) & (np.abs(_X) < 0.32))
 _USED = np.concatenate([_RIGID, _MOUTH])

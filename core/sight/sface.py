@@ -59,7 +59,7 @@ class SFace:
     def _aligned(self, crop: Image) -> Floats:
         image = cut(crop, Box(0, 0, crop.shape[1], crop.shape[0]), (CROP_PX, CROP_PX))
         face = cv2.warpAffine(image, _similarity(self._landmarks(image), TEMPLATE), (SIDE_PX, SIDE_PX))
-        return face[None, :, :, ::-1].transpose(0, 3, 1, 2).astype(np.float32, order="C")
+        return np.ascontiguousarray(face[None, :, :, ::-1].transpose(0, 3, 1, 2), np.float32)
 
     def _landmarks(self, image: Image) -> Floats:
         """Those of the face in the middle: a neighbour may be in it too."""

@@ -18,6 +18,7 @@ LIVELY = 0.015
 
 SPEECH = 0.3
 SPEAKING = 0.3  # fusion's belief above which a face stays under watch
+DOUBT = 0.05  # added to that belief in the queue, so that no face waits for ever
 DIRECTION_KEPT = 0.5  # per tick
 CLEAR_DIRECTION = 1.5  # a log likelihood ratio
 DIRECTION_SHARE = 0.5  # a face with less of the best bearing's evidence is ruled out
@@ -52,16 +53,13 @@ class Triage:
         speakers = {face for face in azimuths if speaking.get(face, 0) >= SPEAKING}
         likely = speakers | {face for face, azimuth in azimuths.items() if not self._rules_out(azimuth)}
         due = [face for face in azimuths if face in likely or tick - self._offered[face] >= RECHECK_TICKS]
-        due.sort(key=lambda face: (face not in speakers, face not in likely, self._offered[face]))
-        # Few mouths move at once, so twice as many faces as may be read get a turn, half at a high bar.
+        claims = {face: (tick - self._offered[face]) * (speaking.get(face, 0) + DOUBT) for face in due}
+        due.sort(key=lambda face: (face not in speakers, face not in likely, -claims[face]))
         limit = self._settings.lips_per_tick
         bars = {face: STIRRING if face in likely else LIVELY for face in due[:limit]}
         self._offered |= dict.fromkeys(bars, tick)
-        for face in due[limit : 2 * limit]:
-            bars[face] = LIVELY
-            if face not in likely:
-                self._offered[face] = tick
-        return bars
+        # Seldom do all those mouths move, so one more face may be read without losing its place in the queue.
+        return bars | {face: LIVELY for face in due[limit : limit + 1] if face in likely and limit}
 
     def _listen(self, direction: Floats | None) -> None:
         if direction is None:
