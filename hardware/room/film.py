@@ -40,7 +40,8 @@ class Film:
         self._file.mux(self._audio.encode(sound))
 
     def add_frame(self, pixels: Image) -> None:
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts = self._frames
         self._frames += 1
         self._file.mux(self._video.encode(frame))

@@ -21,7 +21,7 @@ _take_frames = functools.lru_cache(maxsize=12)(read_portraits)
 
 
 class Placed(NamedTuple):
-    index: int  # among the scenario's people
+    person: int  # the index among the scenario's people
     face: Box
 
     @property

@@ -29,17 +29,22 @@ class Scenery:
         self._panorama = np.clip(patches, 0, 255).astype(np.uint8)
         grain = rng.normal(0, 1 + 5 * max(1 - scenario.light, 0), (2 * PORTRAIT_PX, 2 * PORTRAIT_PX, 3))
         self._grain = np.rint(grain + 128).astype(np.uint8)
+        self._grey_grain = _shown(self._grain, colour=False)
+        lens = scenario.lens
+        xs, ys = ((np.arange(n) + 0.5) * side / n for n, side in zip(WALL_GRID, lens.size, strict=True))
+        self._bearings = np.array([[lens.bearing((x, y), Bearing()) for x in xs] for y in ys], np.float32)
         self._wall = functools.lru_cache(maxsize=8)(self._wall_in_view)
-        self._backdrop = functools.lru_cache(maxsize=1)(self._wall_part)
+        self._backdrop = functools.lru_cache(maxsize=8)(self._wall_part)
+        self._placed = functools.lru_cache(maxsize=16)(functools.partial(place_people, scenario))
 
     def render(self, poses: Poses) -> Frames:
         moments = zip(frame_times_s(poses.tick), poses.poses, strict=True)
         return Frames(poses.tick, tuple(RoomPicture(self, max(time_s, 0), pose) for time_s, pose in moments))
 
-    def draw(self, time_s: float, pose: Bearing, box: Box, size: tuple[int, int]) -> Image:
+    def draw(self, time_s: float, pose: Bearing, box: Box, size: tuple[int, int], colour: bool) -> Image:
         on_head = self.scenario.rig.camera.mount == "head"
-        canvas = self._backdrop(pose if on_head else Bearing(), box, size).copy()
-        for placed in place_people(self.scenario, time_s, pose):
+        canvas = self._backdrop(pose if on_head else Bearing(), box, size, colour).copy()
+        for placed in self._placed(time_s, pose):
             self._paint(canvas, box, placed, time_s)
         return canvas
 
@@ -53,26 +58,28 @@ class Scenery:
             return
         x, y = box.x + left * step_x - square.x, box.y + top * step_y - square.y
         share = np.array([x, y, size[0] * step_x, size[1] * step_y]) / square.side
-        shift = round(time_s / FRAME_S) * 89 + placed.index * 37
-        grain = self._grain[shift % 251 :, shift % 241 :][:PORTRAIT_PX, :PORTRAIT_PX]
-        face = portrait(self.scenario.people[placed.index], time_s)
+        shift = round(time_s / FRAME_S) * 89 + placed.person * 37
+        colour = canvas.ndim == 3
+        grain = (self._grain if colour else self._grey_grain)[shift % 251 :, shift % 241 :][
+            :PORTRAIT_PX, :PORTRAIT_PX
+        ]
+        face = _shown(portrait(self.scenario.people[placed.person], time_s), colour)
         lit = cv2.addWeighted(face, self.scenario.light, grain, 1, -128)
         opacity = cut(_OPACITY, Box(*share * len(_OPACITY)), size)
         behind = canvas[top:bottom, left:right]
         behind[:] = cv2.blendLinear(cut(lit, Box(*share * PORTRAIT_PX), size), behind, opacity, 1 - opacity)
 
     def _wall_in_view(self, pose: Bearing) -> Image:
-        lens = self.scenario.lens
-        xs, ys = ((np.arange(n) + 0.5) * side / n for n, side in zip(WALL_GRID, lens.size, strict=True))
-        bearings = np.array([[lens.bearing((x, y), pose) for x in xs] for y in ys], np.float32)
+        # Shifting the bearings is exact for a pan and near enough for a tilt.
+        bearings = self._bearings + np.array(pose, np.float32)
         patches = (180 - bearings) * (self._panorama.shape[1] / 360)
         return cv2.remap(
             self._panorama, patches[..., 0], patches[..., 1], cv2.INTER_CUBIC, None, cv2.BORDER_WRAP
         )
 
-    def _wall_part(self, pose: Bearing, box: Box, size: tuple[int, int]) -> Image:
+    def _wall_part(self, pose: Bearing, box: Box, size: tuple[int, int], colour: bool) -> Image:
         scale = np.tile(np.divide(WALL_GRID, self.scenario.frame_size), 2)
-        return cut(self._wall(pose), Box(*scale * box), size)
+        return cut(_shown(self._wall(pose), colour), Box(*scale * box), size)
 
 
 class RoomPicture:
@@ -89,12 +96,16 @@ class RoomPicture:
         inside = Box(
             box.x + left * step_x, box.y + top * step_y, (right - left) * step_x, (bottom - top) * step_y
         )
-        part = self._draw(inside, (right - left, bottom - top))
+        part = self._draw(inside, (right - left, bottom - top), colour)
         if part.shape[1::-1] != size:
             part = cv2.copyMakeBorder(
                 part, top, size[1] - bottom, left, size[0] - right, cv2.BORDER_REPLICATE
             )
-        return part if colour else cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
+        return part
+
+
+def _shown(image: Image, colour: bool) -> Image:
+    return image if colour else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _pixels(start: float, length: float, count: int) -> tuple[int, int]:

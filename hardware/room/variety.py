@@ -149,7 +149,7 @@ def _noises(paths: Sequence[Path], seconds: float, rng: Rng) -> tuple[Source, ..
     noises = []
     for _ in range(rng.poisson(seconds / 9) if paths and rng.random() < 0.7 else 0):
         spot = Spot(rng.uniform(-180, 180), rng.uniform(1, 2.2), rng.uniform(-0.8, 0.4))
-        noise = noise_source(paths[rng.integers(len(paths))], spot, seconds * rng.uniform(0, 0.95), 12)
+        noise = noise_source(paths[int(rng.integers(len(paths)))], spot, seconds * rng.uniform(0, 0.95), 12)
         lasting = noise.takes[0].phrase.seconds > 3
         noises.append(
             dataclasses.replace(noise, gain_db=rng.uniform(-14, -2) if lasting else rng.uniform(-6, 5))
