@@ -10,8 +10,7 @@ from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import STAGES, Mailbox
 
-# How many ticks may queue before the oldest is dropped. Pictures go stale; sound is caught up with.
-BACKLOG_TICKS = {"localiser": 150, "voice": 150, "fusion": 150, "camera": 3, "finder": 2, "tracker": 2}
+SOUND_BACKLOG_TICKS = 150  # sound that has queued is caught up with
 
 Sender = tuple[type[Message], int | None]  # a kind of message and, for a report, its face
 
@@ -29,7 +28,10 @@ class Gate(Mailbox):
         self._live = live
         self._slack_s = slack_s
         self._trigger = None if stage == "fusion" else next(iter(STAGES[stage]))
-        self._backlog = BACKLOG_TICKS[stage] + (math.ceil(slack_s / TICK_S) if stage == "camera" else 0)
+        self._backlog = SOUND_BACKLOG_TICKS
+        if live and stage in ("camera", "finder", "tracker"):  # a picture is of no use after its deadline
+            self._backlog = math.ceil((live.deadline_s + slack_s) / TICK_S) + 1
+        self._heard_s = -math.inf  # when sound last came
         self._came_s: dict[int, float] = {}  # when each tick's wait began
         self._latest: dict[Sender, int] = {}
         self._absent: set[Sender] = set()
@@ -42,6 +44,8 @@ class Gate(Mailbox):
         lag = self._lags.get(type(message), 0)
         self._latest[sender] = message.tick + lag
         self._absent.discard(sender)
+        if isinstance(message, Hearing):
+            self._heard_s = now_s
         if not self.put(message):
             self.dropped += 1
         elif not lag and (message.tick not in self._came_s or isinstance(message, Hearing)):
@@ -50,7 +54,7 @@ class Gate(Mailbox):
             if isinstance(message, self._trigger or Message):
                 self.dropped += sum(len(due) for tick, due in self._due.items() if tick <= stale)
                 self._close(stale)
-            elif (stale := message.tick - BACKLOG_TICKS["fusion"]) > self._taken:
+            elif (stale := message.tick - SOUND_BACKLOG_TICKS) > self._taken:
                 self._close(stale)  # the trigger has stopped coming
 
     def opens_s(self) -> float:
@@ -62,11 +66,10 @@ class Gate(Mailbox):
             return -math.inf
         if not self._live:
             return math.inf
-        if tick not in self._came_s and not any(later > tick for later in self._latest.values()):
-            return block_end_s(tick) + self._live.sound_deadline_s + self._slack_s
-        came_s = self._came_s.get(tick, block_end_s(tick))
-        waits = [self._wait_s(kind, self._live) for kind, _ in self._awaited(tick)]
-        return came_s + max(waits, default=-math.inf)
+        came_s, awaited = self._came_s.get(tick, block_end_s(tick)), self._awaited(tick)
+        if not any(latest >= tick for latest in self._latest.values()):
+            awaited = [(Hearing, None)]  # with everyone gone, keep to the clock
+        return max((self._gives_up_s(kind, came_s, self._live) for kind, _ in awaited), default=-math.inf)
 
     def open(self) -> tuple[Inputs, float | None]:
         """The next tick's inputs, and when they began to come."""
@@ -98,11 +101,15 @@ class Gate(Mailbox):
         ]
         return [one for one in senders if self._latest.get(one, -1) < tick and one not in self._absent]
 
-    def _wait_s(self, kind: type[Message], live: Live) -> float:
-        if self._trigger is None:
-            return self._slack_s + (live.sound_deadline_s if kind is Hearing else live.deadline_s)
-        # The camera must leave the trackers time, and what is fed back has had two ticks already.
-        return self._slack_s + live.deadline_s / (6 if self._lags[kind] else 2)
+    def _gives_up_s(self, kind: type[Message], came_s: float, live: Live) -> float:
+        if self._trigger is not None:
+            # The camera must leave the trackers time, and what is fed back has had two ticks already.
+            wait_s = live.deadline_s / (6 if self._lags[kind] else 2)
+        elif kind is Hearing:  # late sound is waited for as long as it keeps coming
+            came_s, wait_s = max(came_s, self._heard_s), live.sound_deadline_s
+        else:
+            wait_s = live.deadline_s
+        return came_s + wait_s + self._slack_s
 
     def _close(self, tick: int) -> Inputs:
         self._came_s = {later: at for later, at in self._came_s.items() if later > tick}

@@ -1,7 +1,6 @@
 """The loops that run inside actors: one that plays a device into the graph, and one that steps a stage."""
 
 import contextlib
-import itertools
 import math
 import threading
 import time
@@ -61,7 +60,7 @@ class DeviceJob:
 
     def run(self, feed: Feed) -> None:
         with contextlib.closing(self._device.blocks(feed)) as blocks:
-            for block in self._then_nothing(blocks, feed.first_tick):
+            for block in self._watched(blocks, feed.first_tick):
                 if not self._hold(block.tick, feed):
                     return
                 came_s = time.monotonic()
@@ -80,8 +79,7 @@ class DeviceJob:
                 self._changed.wait_for(lambda: self._stopped, max(block_end_s(tick) - feed.now_s(), 0))
             return not self._stopped
 
-    def _then_nothing(self, blocks: Iterator[Message], tick: int) -> Iterator[Message]:
-        """After the input's end come empty blocks, since the other input may be longer."""
+    def _watched(self, blocks: Iterator[Message], tick: int) -> Iterator[Message]:
         while True:
             with self._news.busy():
                 block = next(blocks, None)
@@ -89,10 +87,7 @@ class DeviceJob:
                 break
             yield block
             tick = block.tick + 1
-        self._news.post_and_wait(last_tick=tick - 1)
-        if self._plan.role != "head":
-            for later in itertools.count(tick):
-                yield Frames(later, ()) if self._plan.role == "camera" else Sound(later, None)
+        self._news.post(last_tick=tick - 1)
 
 
 class StageJob:
@@ -105,6 +100,7 @@ class StageJob:
         self._changed = threading.Condition()
         self._orders: list[Message] = []
         self._origin_s = 0.0
+        self._has_seen = False
         if plan.memory is not None and isinstance(self._stage, Remembers):
             self._stage.restore(plan.memory)
 
@@ -146,6 +142,9 @@ class StageJob:
         messages = self._stage.step(inputs)
         if view := Inputs(inputs.tick, messages).one(View):
             self._news.faces = len(view.faces)
+            if view.size and not self._has_seen:
+                self._has_seen = True
+                self._news.post(picture_size=view.size)
         return messages
 
 

@@ -20,7 +20,8 @@ from lookwho.core.messages.codec import encode
 START_PATIENCE_S = 120.0
 LOSSLESS_PATIENCE_S = 120.0
 
-_RemoteShell: Any = ray.remote(num_cpus=0, concurrency_groups={"reports": 1})(Shell)
+_OPTIONS: dict[str, Any] = {"num_cpus": 0, "concurrency_groups": {"reports": 1}}
+_RemoteShell: Any = ray.remote(**_OPTIONS)(Shell)
 
 
 class Member:
@@ -80,7 +81,8 @@ class Member:
         now = time.monotonic()
         while self._restarted_s and self._restarted_s[0] < now - 60:
             self._restarted_s.popleft()
-        if self.plan.lossless:
+        stuck_at_start = not self.health.ready and self.hangs()
+        if self.plan.lossless or stuck_at_start:
             raise Failure(f"the {self.name} actor {cause}")
         if len(self._restarted_s) >= self.plan.setup.settings.live.restarts_per_minute:
             raise Failure(f"the {self.name} actor {cause}, after {self.health.restarts} restarts")

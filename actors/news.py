@@ -26,7 +26,6 @@ class News(logging.Handler):
         self._changed = threading.Condition()
         self._report = Report()
         self._urgent = False
-        self._asked = self._answered = 0
         self._steps: deque[tuple[float, float]] = deque(maxlen=50)  # when each ended, and its latency
         self._busy_since: dict[int, float] = {}  # by thread
 
@@ -38,13 +37,6 @@ class News(logging.Handler):
             self._report.messages = (self._report.messages + (messages or []))[-MAX_MESSAGES:]
             self._urgent = True
             self._changed.notify_all()
-
-    def post_and_wait(self, **fields: Any) -> None:
-        """Returns once the driver has read it, which shows in its asking again."""
-        with self._changed:
-            self.post(**fields)
-            carrier = self._answered + 1
-            self._changed.wait_for(lambda: self._asked > carrier)
 
     def keep(self, memory: bytes) -> None:
         with self._changed:
@@ -86,11 +78,8 @@ class News(logging.Handler):
     def take(self) -> Report:
         """Waits for urgent news, or for one period."""
         with self._changed:
-            self._asked += 1
-            self._changed.notify_all()
             self._changed.wait_for(lambda: self._urgent, REPORT_PERIOD_S)
             report, self._report, self._urgent = self._report, Report(), False
-            self._answered += 1
             steps = list(self._steps)
         now = time.monotonic()
         report.busy_s = now - min(self._busy_since.copy().values(), default=now)

@@ -17,17 +17,19 @@ from typing import Any
 from unittest.mock import patch
 
 import psutil
-from ray import _raylet as native  # type: ignore[attr-defined]
+from ray import _raylet
 from ray._private import services
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
 from lookwho.core import privacy
 
+native: Any = _raylet  # its stubs list only a part of it
+
 LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 256 << 20  # reserved; only what is used takes memory
 
-_CONFIG = {
+_CONFIG: dict[str, Any] = {
     "max_direct_call_object_size": 8 << 20,  # a tick's crops travel in the call, not through the store
     "enable_metrics_collection": False,
     "enable_timeline": False,
@@ -88,7 +90,7 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
             num_gpus=0,
             object_store_memory=OBJECT_STORE_BYTES,
             no_monitor=True,
-            include_log_monitor=False,
+            include_log_monitor=False,  # type: ignore[arg-type]
             include_dashboard=False,
             runtime_env_agent_port=unserved.getsockname()[1],
             temp_dir=str(folder),

@@ -74,5 +74,6 @@ class Report(msgspec.Struct):
     lost_sound_s: float = 0.0
     memory: bytes | None = None  # for a successor
     present: bool | None = None  # whether a device is there; said once
+    picture_size: tuple[int, int] | None = None  # said once
     last_tick: int | None = None  # of an input that has ended
     fault: Fault | None = None

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import sys
 import threading
 import time
 from collections import Counter, deque
@@ -50,6 +51,7 @@ class LiveRun:
         watch: Sequence[type[Message]] = (),
         tap: Callable[[Message], None] = lambda message: None,
     ) -> None:
+        self.picture_size: tuple[int, int] | None = None  # of the first picture
         self._setup, self._sources, self._address, self._lossless = setup, sources, address, lossless
         self._watch, self._tap = tuple(watch), tap
         self._changed = threading.Condition()
@@ -58,7 +60,7 @@ class LiveRun:
         self._over = False
         self._error: Exception | None = None
         self._present: dict[str, bool] = {}
-        self._last_ticks: dict[str, int] = {}
+        self._last_tick = sys.maxsize  # until the input has ended
         self._warned: deque[str] = deque(maxlen=1)
         self._latencies_ms: Counter[int] = Counter()
         self._lost_frames, self._lost_sound_s = 0, 0.0
@@ -139,7 +141,7 @@ class LiveRun:
                     self._tap(message)
                 if isinstance(message, Verdict):
                     self._publish(message)
-        if (end := self._end_tick()) is not None and self._tick >= end:
+        if self._tick >= self._last_tick:
             self.stop()
 
     def _note(self, name: str, report: Report) -> None:
@@ -147,20 +149,20 @@ class LiveRun:
             if warning not in self._warned:  # the microphone and the camera may read one file
                 self._warned.append(warning)
                 log.warning("%s", warning)
+        self.picture_size = self.picture_size or report.picture_size
         if report.present is not None:
             self._present[name] = report.present or self._present.get(name, False)
-        if report.last_tick is not None:
-            self._last_ticks.setdefault(name, report.last_tick)
+        if report.last_tick is not None and name != "head":
+            self._last_tick = min(report.last_tick, self._last_tick)
         self._lost_frames += report.lost_frames
         self._lost_sound_s += report.lost_sound_s
 
     def _publish(self, verdict: Verdict) -> None:
-        end = self._end_tick()
-        missed = max(min(verdict.tick - 1, verdict.tick if end is None else end) - self._tick, 0)
+        missed = max(min(verdict.tick - 1, self._last_tick) - self._tick, 0)
         self._lost_frames += missed * BLOCK_FRAMES
         self._lost_sound_s += missed * TICK_S
         is_new, self._tick = verdict.tick > self._tick, max(verdict.tick, self._tick)
-        if not is_new or (end is not None and verdict.tick > end):
+        if not is_new or verdict.tick > self._last_tick:
             return
         with self._changed:
             if not self._lossless and self._crew.origin_s is not None:
@@ -168,8 +170,3 @@ class LiveRun:
                 self._latencies_ms[min(round(latency_s * 1000), 60_000)] += 1
             self._unread.append(verdict)
             self._changed.notify_all()
-
-    def _end_tick(self) -> int | None:
-        if {"microphone", "camera"} <= self._last_ticks.keys():
-            return max(self._last_ticks["microphone"], self._last_ticks["camera"])
-        return None

@@ -4,17 +4,16 @@ import argparse
 import contextlib
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from lookwho.commands.options import add_run_options, setup_from
 from lookwho.core.errors import BadInput
-
-if TYPE_CHECKING:
-    from lookwho.actors.run import LiveRun
-    from lookwho.core.results import Results
+from lookwho.core.messages.fusion import Verdict
+from lookwho.core.results import Results, event_line
+from lookwho.display import print_talk, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,39 +37,39 @@ def run(args: argparse.Namespace) -> None:
     setup = setup_from(args)
     if is_file:
         Recording(args.source, setup.rig.microphones, args.audio)  # refuses a bad file before Ray starts
+    source = shown(args.source or "devices")
+    name = Path(args.source).stem if is_file else time.strftime("%Y-%m-%d_%H-%M-%S")
+    results = Results(args.out / name, setup, source) if args.out else None
 
     from lookwho.actors.run import LiveRun
-    from lookwho.core.results import Results, event_line
-    from lookwho.display import print_talk, printable
 
-    name = Path(args.source).stem if is_file else time.strftime("%Y-%m-%d_%H-%M-%S")
-    source = shown(args.source or "devices")
     live = LiveRun(setup, sources_for(setup.rig, args.source, args.audio), address=args.address)
-    if args.out:
-        args.out.mkdir(parents=True, exist_ok=True)
-    results = None
     try:
-        with live, contextlib.ExitStack() as stack:
-            if args.out:
-                results = stack.enter_context(Results(args.out / name, setup, source=source))
-                stack.callback(_add_figures, live, results)
+        with results or contextlib.nullcontext(), live:
             print(f"Listening to {printable(source)}. Ctrl-C stops.", file=sys.stderr)
-            speaking = None
-            for verdict in live:
-                event = verdict.event
+            try:
+                _follow(live, results, as_json=args.json)
+            finally:
                 if results:
-                    results.add(verdict)
-                if args.json:
-                    sys.stdout.buffer.write(event_line(event))
-                elif (names := sorted(speaker.person for speaker in event.speakers)) != speaking:
-                    print(f"{event.t:8.1f} s  {printable(', '.join(names)) or '-'}")
-                    speaking = names
-                sys.stdout.flush()
+                    actors = msgspec.to_builtins(live.health())
+                    results.extra |= live.figures()._asdict() | {"actors": actors}
+                    results.extra["picture_size"] = live.picture_size
+                    if not is_file and isinstance(sys.exception(), KeyboardInterrupt):
+                        results.extra["complete"] = True  # devices have no other end
     finally:
         if results and results.summary and not args.json:
             print_talk(results.summary)
 
 
-def _add_figures(live: "LiveRun", results: "Results") -> None:
-    results.extra |= live.figures()._asdict()
-    results.extra["actors"] = msgspec.to_builtins(live.health())
+def _follow(verdicts: Iterable[Verdict], results: Results | None, *, as_json: bool) -> None:
+    speaking = None
+    for verdict in verdicts:
+        event = verdict.event
+        if results:
+            results.add(verdict)
+        if as_json:
+            sys.stdout.buffer.write(event_line(event))
+        elif (names := sorted(speaker.person for speaker in event.speakers)) != speaking:
+            print(f"{event.t:8.1f} s  {printable(', '.join(names)) or '-'}")
+            speaking = names
+        sys.stdout.flush()

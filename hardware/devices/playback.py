@@ -11,7 +11,7 @@ from lookwho.hardware.media.recording import Recording
 
 class Played(NamedTuple):
     present: bool
-    blocks_from: Callable[[int], Iterator[Message]] = lambda tick: iter(())
+    blocks_from: Callable[[int], Iterator[Message]]
 
     def blocks(self, feed: Feed) -> Generator[Message, None, None]:
         yield from self.blocks_from(feed.first_tick)

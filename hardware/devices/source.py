@@ -33,7 +33,8 @@ class Device(Protocol):
     def blocks(self, feed: Feed) -> Generator[Message, None, None]:
         """One message per tick from `feed.first_tick`, until the input ends or the generator is closed.
 
-        A block may be given early: the actor holds it until its time.
+        A block may be given early: the actor holds it until its time. The run ends with the sound or
+        the picture, whichever ends first, so one that has nothing to give gives empty blocks.
         """
 
 

@@ -1,16 +1,20 @@
 """A network camera or any other stream with an address."""
 
+import itertools
 import time
 from collections.abc import Iterator
 
 from lookwho.core.errors import BadInput
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.capture import Heard, PictureCapture, Seen, SoundCapture, Unplugged
 from lookwho.hardware.devices.playback import Playback, Played
 from lookwho.hardware.devices.source import Device, Source
 from lookwho.hardware.devices.timing import PictureTimeline, SoundTimeline
-from lookwho.hardware.media.decoder import Decoder, TimedPicture, TimedSound
+from lookwho.hardware.media.decoder import Decoder
 from lookwho.hardware.media.source import shown
+from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
 
 class Stream(Source, frozen=True):
@@ -31,7 +35,7 @@ class Stream(Source, frozen=True):
             return Playback(self.url, self.sound).open(setup, again=again)
         if first and not (first[0].audio or first[0].video):
             first[0].close()
-            return Played(present=False)
+            return Played(False, self._nothing)
 
         def decoder() -> Decoder:
             return first.pop() if first else self._connect()
@@ -40,6 +44,9 @@ class Stream(Source, frozen=True):
         if self.sound:
             return SoundCapture(name, lambda: _listen(decoder()), setup.rig.microphones, required=not again)
         return PictureCapture(name, lambda: _watch(decoder()), required=not again)
+
+    def _nothing(self, first_tick: int) -> Iterator[Message]:
+        return (Sound(tick, None) if self.sound else Frames(tick, ()) for tick in itertools.count(first_tick))
 
     def _connect(self) -> Decoder:
         try:

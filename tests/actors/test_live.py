@@ -1,0 +1,123 @@
+"""`lookwho live` in a process of its own, with none of Ray's settings given to it."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.hardware.devices.rigs import PASSWORD, NetworkCamera, SoundServer
+
+
+@pytest.fixture
+def temporary():
+    with tempfile.TemporaryDirectory() as folder:  # short, since it holds sockets
+        yield Path(folder)
+
+
+@pytest.fixture
+def environment(scene_setup, temporary, tmp_path):
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "ORT_"))}
+    return plain | {"HOME": str(tmp_path), "TMPDIR": str(temporary), "LOOKWHO_MODELS": scene_setup.models_dir}
+
+
+@contextlib.contextmanager
+def live(environment, temporary, *args):
+    """Gives the running command. Afterwards no process and no temporary file of it may stay."""
+    command = [sys.executable, "-m", "lookwho", "live", "--json", *args]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with psutil.Popen(command, env=environment, text=True, start_new_session=True, **pipes) as process:
+        try:
+            assert all(process.stdout.readline() for _ in range(8)), process.stderr.read()
+            family = process.children(recursive=True)
+            yield process
+        finally:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+    give_up_s = time.monotonic() + 30  # well within the minute for which Ray's own agents would stay
+    while (left := [one for one in family if lives(one)]) and time.monotonic() < give_up_s:
+        time.sleep(0.1)
+    assert len(family) > 7 and not left
+    assert not list(temporary.glob("lookwho-*"))
+
+
+def lives(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_file_plays_to_its_end_and_nothing_leaves_the_machine(
+    environment, clip, data, loopback_only, program, tmp_path
+):
+    trace = [program("strace"), "-f", "--seccomp-bpf", "-o", tmp_path / "trace"]
+    trace += ["-e", "trace=connect,bind,sendto,sendmmsg,execve"]
+    command = [sys.executable, "-m", "lookwho", "live", "--source", clip, "--json", "--out", tmp_path]
+    command += ["--rig", data / "scenes/rig.toml"]
+    done = subprocess.run([*loopback_only, *trace, *command], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+    assert done.stdout == (tmp_path / "five/events.jsonl").read_text()
+    times = [json.loads(line)["t"] for line in done.stdout.splitlines()]
+    assert times == sorted(set(times)) and 4 <= times[-1] <= 4.4
+    summary = json.loads((tmp_path / "five/summary.json").read_text())
+    assert summary["complete"] and summary["latency_p95_s"] >= 0.12
+    assert {"dropped_frames", "dropped_audio_s", "picture_size"} <= summary.keys()
+
+    calls = (tmp_path / "trace").read_text()
+    assert "default_worker.py" in calls
+    addresses = re.findall(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls)
+    assert len(addresses) > 10
+    assert {host for _, host in addresses} <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert "53" not in {port for port, _ in addresses}
+
+
+def test_no_options_use_the_machines_microphone_and_ctrl_c_keeps_the_output(
+    environment, temporary, program, tmp_path
+):
+    if list(Path("/dev").glob("video*")):
+        pytest.skip("would open this machine's own camera")
+    server = SoundServer(temporary, program)
+    server.plug()
+    try:
+        with live(environment | server.environment, temporary, "--out", tmp_path / "out") as process:
+            os.killpg(process.pid, signal.SIGINT)
+            _, errors = process.communicate()
+    finally:
+        server.unplug()
+    assert process.returncode == 130
+    assert (
+        "without the camera" in errors
+        and "without the microphone" not in errors
+        and "Traceback" not in errors
+    )
+    (folder,) = (tmp_path / "out").iterdir()
+    assert re.fullmatch(r"[\d_-]+", folder.name) and (folder / "turns.rttm").exists()
+    assert len((folder / "events.jsonl").read_text().splitlines()) >= 8
+    assert json.loads((folder / "summary.json").read_text())["dropped_frames"] == 0
+
+
+def test_kill_9_leaves_readable_events_no_process_and_no_password(environment, temporary, tmp_path):
+    with (
+        NetworkCamera() as camera,
+        live(environment, temporary, "--source", camera.url("both"), "--out", tmp_path / "out") as process,
+    ):
+        files = [path for path in (*temporary.rglob("*"), *tmp_path.rglob("*")) if path.is_file()]
+        assert len(files) > 10 and not [path for path in files if PASSWORD.encode() in path.read_bytes()]
+        process.kill()
+        assert PASSWORD not in "".join(process.communicate())
+    (events,) = tmp_path.glob("out/*/events.jsonl")
+    assert len([json.loads(line) for line in events.read_text().splitlines()]) >= 8
+
+
+def test_bad_input_is_refused_in_one_line(lookwho, environment, tmp_path):
+    (notes := tmp_path / "notes.mp4").write_text("no film")
+    assert lookwho("live", "--source", notes, status=2, env=environment).stderr.count("\n") == 1
