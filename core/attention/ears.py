@@ -4,10 +4,10 @@ import numpy as np
 
 from lookwho.core.arrays import Floats
 from lookwho.core.fusion.bearings import Compass, offsets_deg
-from lookwho.core.geometry import AZIMUTHS_DEG
+from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG
 
 KEPT = 0.7  # of the evidence, from one block to the next
-SURE = 3.6  # more than one block can give
+SURE = 3.0  # one clear block, or several dim ones
 TIE = 1.0
 WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
@@ -33,6 +33,12 @@ class Ears:
     def support(self, azimuth_deg: float) -> float:
         """What the latest block says about a voice there: above zero for it, below zero against."""
         return float(self._block[abs(offsets_deg(azimuth_deg)) <= WIDTH_DEG].max())
+
+    def fits(self, azimuth_deg: float) -> bool:
+        """Whether the voice that is heard now may well come from there."""
+        evidence = self._evidence * (self._block > 0)
+        there = evidence[abs(offsets_deg(azimuth_deg)) <= 2 * AZIMUTH_STEP_DEG].max()
+        return bool(there > max(evidence.max() - 2 * TIE, 0))
 
     def voices_deg(self) -> list[float]:
         """Where a voice is heard now, if that is clear; then its mirror image, if that fits as well."""

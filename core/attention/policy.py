@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lookwho.configs.head import Head
-from lookwho.core.attention.ears import Ears
+from lookwho.core.attention.ears import APART_DEG, Ears
 from lookwho.core.attention.floor import Floor
 from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.errors import BadInput
@@ -18,7 +18,7 @@ from lookwho.core.setup import Setup
 
 SAME_PLACE_DEG = 14.0
 FOR, AGAINST = 0.7, -1.5  # a block's support for a place that counts as a voice there, and as none
-SHORT_OF_VOICE = 0.07  # of a turn to a voice: the face tells the rest, and the head never has to swing back
+SHORT_OF_VOICE_DEG = 4.0  # the face tells the rest, so the head never has to swing back
 VOICE_DEADBAND_DEG = 5.0
 DOUBT_S = 1.2  # speech from where no face speaks, after which the mirror image is tried
 SIDESTEP_DEG = 30.0
@@ -119,7 +119,7 @@ class Gaze:
         if subject and held:
             self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
         elif self._floor.taken and (seen or voices_deg or speakers):
-            heard = self._heard(voices_deg, faces, verdict.event.speakers) if voices_deg else None
+            heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
             self._subject = seen[0] if seen else heard or speakers[0]
         elif subject and subject.face is None and self._floor.silence_s > self._settings.return_after_s:
             self._subject = self._last_seen or subject
@@ -140,19 +140,23 @@ class Gaze:
             return True
         return by_ear and self._ears.support(subject.bearing.azimuth_deg) > FOR
 
-    def _heard(self, voices_deg: list[float], faces: list[Face], speakers: tuple[Speaker, ...]) -> Subject:
-        """Of a voice's two images the one in front, unless only the other is a known person's place."""
-        named = {speaker.person for speaker in speakers}
+    def _heard(self, voice_deg: float, faces: list[Face], speakers: tuple[Speaker, ...]) -> Subject:
+        """A place that fits the voice and where someone was seen, or else the voice's own azimuth.
 
-        def there(azimuth_deg: float) -> list[str]:
-            return [who for who, at in self._places.items() if _apart(at, azimuth_deg) < SAME_PLACE_DEG]
-
-        azimuth_deg = max(voices_deg, key=lambda deg: (bool(named & set(there(deg))), bool(there(deg))))
-        if face := _nearest(faces, azimuth_deg):
-            return Subject(_bearing(face), face.person, face.id)
-        places = [self._places[who] for who in there(azimuth_deg)]
-        elevation_deg = min(places, key=lambda at: _apart(at, azimuth_deg)).elevation_deg if places else 0.0
-        return Subject(Bearing(azimuth_deg, elevation_deg))
+        The image in front lies on the way to the one behind, so it is passed over only for a good reason.
+        """
+        half_view_deg = (self._rig.camera.horizontal_fov_deg or 0) / 2 - SAME_PLACE_DEG
+        empty = _apart(self._pose, voice_deg) < half_view_deg and not _nearest(faces, voice_deg)
+        named = {speaker.person for speaker in speakers if self._rig.microphones.mount == "base"}
+        fitting = [
+            (person not in named, _apart(place, voice_deg), place)
+            for person, place in self._places.items()
+            if self._ears.fits(place.azimuth_deg)
+            and (empty or person in named or _apart(place, voice_deg) < APART_DEG)
+        ]
+        bearing = min(fitting)[-1] if fitting else Bearing(voice_deg)
+        face = _nearest(faces, bearing.azimuth_deg)
+        return Subject(_bearing(face), face.person, face.id) if face else Subject(bearing)
 
     def _check(self, subject: Subject, voices_deg: list[float], *, seen_speaking: bool) -> None:
         """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
@@ -166,21 +170,24 @@ class Gaze:
             subject.bearing = subject.bearing._replace(azimuth_deg=here[0])
         if len(voices_deg) == 1:
             subject.doubt_s, subject.tries = 0.0, 2
-        subject.doubt_s += TICK_S
-        if subject.doubt_s < DOUBT_S or subject.tries >= 2:
+        mirror_deg = max(voices_deg, key=lambda deg: _apart(subject.bearing, deg))
+        someone_there = any(_apart(at, mirror_deg) < SAME_PLACE_DEG for at in self._places.values())
+        subject.doubt_s += TICK_S * (2 if someone_there else 1)
+        if subject.doubt_s < DOUBT_S - 1e-6 or subject.tries >= 2:
             return
         if self._rig.microphones.mount == "head":
             aside_deg = self._pose.azimuth_deg - np.copysign(SIDESTEP_DEG, self._pose.azimuth_deg)
             self._subject = Subject(Bearing(float(aside_deg), subject.bearing.elevation_deg), tries=2)
         elif self._places and self._rig.camera.mount == "head":  # only eyes can tell; a second try comes back
-            mirror_deg = max(voices_deg, key=lambda deg: _apart(subject.bearing, deg))
             self._subject = Subject(Bearing(mirror_deg), tries=subject.tries + 1)
 
     def _aim(self, subject: Subject) -> None:
         wanted, deadband_deg = self._reachable(subject.bearing), self._settings.deadband_deg
         if subject.face is None:
-            short_deg = SHORT_OF_VOICE * (wanted.azimuth_deg - self._pose.azimuth_deg)
-            wanted = self._reachable(wanted._replace(azimuth_deg=wanted.azimuth_deg - short_deg))
+            turn_deg = wanted.azimuth_deg - self._pose.azimuth_deg
+            # Voices far to the side are heard nearer than they are, which is short enough.
+            short_deg = np.clip(turn_deg / 10, -SHORT_OF_VOICE_DEG, SHORT_OF_VOICE_DEG) * (abs(turn_deg) < 65)
+            wanted = self._reachable(wanted._replace(azimuth_deg=float(wanted.azimuth_deg - short_deg)))
             deadband_deg = max(deadband_deg, VOICE_DEADBAND_DEG)
         if np.abs(np.subtract(wanted, self._target or self._pose)).max() > deadband_deg:
             self._target = wanted

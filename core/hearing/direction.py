@@ -13,6 +13,7 @@ from lookwho.core.setup import Setup
 from lookwho.core.trained import fit_of
 
 MAX_PAIRS = 4
+SPARE_PAIRS = 4  # for when a microphone dies
 WIDEST_M = 0.35  # beyond this a short frame no longer holds the same sound at both microphones
 STRAY = 0.03  # the share of blocks whose evidence is about something else
 SPEECH_FLOOR = 0.1
@@ -36,9 +37,10 @@ class SteeredResponse:
         spectra, usable = self._spectra(samples), usable_pairs(samples)
         voiced = min(1.0, (float(speech.max()) - SPEECH_FLOOR) / (0.8 - SPEECH_FLOOR))
         scores = []
-        for (a, b), (pair, steer) in self._pairs.items():
+        for a, b in [ends for ends in self._pairs if usable[ends]][:MAX_PAIRS]:
+            pair, steer = self._pairs[a, b]
             pair.follow(spectra[a], spectra[b])
-            if voiced > 0 and usable[a, b]:
+            if voiced > 0:
                 scores.append(Pass(self._fit, pair.cues(spectra[a], spectra[b]), steer).score)
         if not scores:
             return np.zeros_like(AZIMUTHS_DEG)
@@ -48,7 +50,7 @@ class SteeredResponse:
 
 
 def _best_pairs(positions: Floats) -> list[tuple[int, int]]:
-    """Wide pairs that point in different directions and share few microphones, in case one dies."""
+    """Wide pairs that point in different directions and share few microphones, best first."""
     chosen: list[tuple[int, int]] = []
 
     def worth(pair: tuple[int, int]) -> float:
@@ -59,7 +61,7 @@ def _best_pairs(positions: Floats) -> list[tuple[int, int]]:
         return min(spacing_m, WIDEST_M**2 / spacing_m) / (1 + parallel + 0.5 * shared)
 
     left = list(itertools.combinations(range(len(positions)), 2))
-    while left and len(chosen) < MAX_PAIRS:
+    while left and len(chosen) < MAX_PAIRS + SPARE_PAIRS:
         chosen.append(max(left, key=worth))
         left.remove(chosen[-1])
     return chosen

@@ -1,0 +1,1 @@
+"""Benchmarks, and the training that needs simulated rooms."""

@@ -1,0 +1,101 @@
+"""The head in closed loop with the simulated room, in simulated time."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from lookwho.core.attention.policy import Gaze
+from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, block_end_s, block_start_s, frame_times_s
+from lookwho.core.geometry import Bearing, wrap_deg
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.inputs import Frames, Poses
+from lookwho.core.pipeline import Pipeline
+from lookwho.core.setup import Setup
+from lookwho.hardware.room.scenario import Scenario, Source, Spot
+from lookwho.hardware.room.simulator import Room
+from lookwho.hardware.room.variety import noise_source
+
+SPEED_DEG_S = 140.0
+DELAY_S = 0.08  # from a block's end to the head acting on it
+CENTRED_DEG = 10.0
+
+Senses = Callable[[Poses], tuple[Verdict | None, Hearing | None]]
+
+
+class Look(NamedTuple):
+    """How the head met one turn of a speaker who was not yet centred."""
+
+    start_s: float
+    away_deg: float
+    delay_s: float  # until within CENTRED_DEG; infinite if the turn ended first
+    overshoot_deg: float
+
+
+def senses_of(setup: Setup, room: Room, *, picture: bool = True) -> Senses:
+    heard: list[Message] = []
+    pipeline = Pipeline(
+        setup, lambda message: heard.append(message) if isinstance(message, Hearing) else None
+    )
+
+    def sense(poses: Poses) -> tuple[Verdict | None, Hearing | None]:
+        frames = room.frames(poses) if picture else Frames(poses.tick, ())
+        verdict, hearing = pipeline.step([room.sound(poses), frames, poses]), heard.pop()
+        return verdict, hearing if isinstance(hearing, Hearing) else None
+
+    return sense
+
+
+def follow(
+    setup: Setup, scenario: Scenario, senses: Callable[[Setup, Room], Senses] = senses_of
+) -> list[Bearing]:
+    """The head's pose in every frame from block 0 on."""
+    setup, room = msgspec.structs.replace(setup, rig=scenario.rig), Room(scenario)
+    sense, gaze = senses(setup, room), Gaze(setup)
+    track, pose, target, sent = [], Bearing(), Bearing(), None
+    reach_deg = SPEED_DEG_S * FRAME_S
+    for tick in room.ticks:
+        for time_s in frame_times_s(tick):
+            track.append(pose)
+            if sent and time_s >= block_end_s(tick - 1) + DELAY_S - 1e-6:
+                target = sent
+            pose = Bearing(*(pose + np.subtract(target, pose).clip(-reach_deg, reach_deg)).tolist())
+        poses = Poses(tick, tuple(track[-BLOCK_FRAMES:]))
+        sent = gaze.step(*sense(poses), poses)
+    return track
+
+
+def looks(scenario: Scenario, track: Sequence[Bearing]) -> list[Look]:
+    """A turn lasts until someone else starts."""
+    times_s = block_start_s(0) + FRAME_S * np.arange(len(track))
+    takes = sorted(
+        (t.start_s, n) for n, person in enumerate(scenario.people) for t in person.takes if t.audible
+    )
+    turns = [take for index, take in enumerate(takes) if not index or takes[index - 1][1] != take[1]]
+    found = []
+    for (start_s, who), (end_s, _) in zip(turns, [*turns[1:], (scenario.seconds, 0)], strict=True):
+        frames = np.flatnonzero((times_s >= start_s) & (times_s < end_s))
+        spot = scenario.people[who].spot
+        off_deg = np.array([wrap_deg(spot(times_s[n]).azimuth_deg - track[n].azimuth_deg) for n in frames])
+        if len(frames) and abs(off_deg[0]) > CENTRED_DEG:
+            delay_s = times_s[frames][abs(off_deg) <= CENTRED_DEG].min(initial=np.inf) - start_s
+            beyond_deg = -off_deg[abs(off_deg) < 90] * np.sign(off_deg[0])
+            found.append(Look(start_s, float(off_deg[0]), float(delay_s), float(beyond_deg.max(initial=0))))
+    return found
+
+
+def noise_alone(paths: Sequence[Path], seconds: float, seed: int) -> Scenario:
+    """The recordings one after another, as loud as speech, each from a place of its own."""
+    random = np.random.default_rng(seed)
+    noises: list[Source] = []
+    start_s = 1.0
+    while start_s < seconds:
+        for index in random.permutation(len(paths)):
+            spot = Spot(random.choice([-1, 1]) * random.uniform(20, 160), random.uniform(1, 2.2))
+            noises.append(noise_source(paths[index], spot, start_s, longest_s=30))
+            start_s = noises[-1].takes[0].end_s + random.uniform(0.3, 1.5)
+    return Scenario(seconds, (), tuple(noises), seed=seed)

@@ -1,0 +1,158 @@
+"""The policy in closed loop, with senses that report a script as fusion and the localiser would."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lookwho.bench.attention import follow, looks
+from lookwho.configs.head import Head
+from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.core.attention.policy import Gaze
+from lookwho.core.clock import FRAME_S, frame_times_s
+from lookwho.core.errors import BadInput
+from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, wrap_deg
+from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.setup import Setup
+from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, Take, standing
+from lookwho.hardware.room.simulator import held
+from lookwho.hardware.room.talkers import Phrase, Talker
+
+ON_DESK = Rig(Camera(80), Microphones(STEREO_RIG.microphones.positions_m, mount="base"))
+MONO = Rig(Camera(80))
+
+
+def person(name, azimuth_deg, *spans, height_m=0.0):
+    takes = tuple(Take(start_s, Phrase(Path(), 0, end_s - start_s)) for start_s, end_s in spans)
+    return Source(Talker(name, ()), (standing(Spot(azimuth_deg, 1.5, height_m)),), takes)
+
+
+def scripted(*, own_voice=False, camera=True):
+    def senses(setup, room):
+        people, microphones = room.scenario.people, setup.rig.microphones
+
+        def sense(poses):
+            times_s, pan_deg = frame_times_s(poses.tick), poses.poses[-1].azimuth_deg
+            speech = np.array([any(p.speaking(t) for p in people) for t in times_s], np.float32)
+            faces, speakers, ratio = [], [], np.zeros(len(AZIMUTHS_DEG))
+            for index, who in enumerate(people):
+                bearing, speaks = who.spot(times_s[-1]).bearing, who.speaking(times_s[2])
+                seen = camera and abs(wrap_deg(bearing.azimuth_deg - pan_deg)) < 36
+                if seen:
+                    faces.append(Face(index, (0, 0, 9, 9), who.name, True, float(speaks), *bearing))
+                if speaks and who.speaking(times_s[2] - 0.3):
+                    speakers.append(Speaker(who.name, True, index if seen else None, None, 0.9))
+                if speaks:
+                    off = np.radians(bearing.azimuth_deg - pan_deg * (microphones.mount == "head"))
+                    ratio += np.exp(-0.5 * ((np.sin(np.radians(AZIMUTHS_DEG)) - np.sin(off)) / 0.04) ** 2)
+            direction = np.log(0.03 + 0.97 * ratio / ratio.mean()) if ratio.any() else ratio
+            direction = direction if microphones.positions_m else None
+            verdict = Verdict(poses.tick, Event(0.0, tuple(speakers), tuple(faces)))
+            return verdict, Hearing(poses.tick, speech, direction, own_voice=own_voice)
+
+        return sense
+
+    return senses
+
+
+def run(*people, seconds=8, rig=STEREO_RIG, **options):
+    scenario = Scenario(seconds, people, rig=rig)
+    track = follow(Setup(), scenario, scripted(**options))
+    return np.array(track), looks(scenario, track)
+
+
+def at(track, time_s):
+    return track[round(time_s / FRAME_S)]
+
+
+@pytest.mark.parametrize("rig", [STEREO_RIG, ON_DESK])
+def test_turns_to_a_voice_out_of_view_and_centres_the_face(rig):
+    track, (first, second) = run(person("a", 60, (1, 3), height_m=0.4), person("b", -15, (3.5, 7)), rig=rig)
+    assert first.delay_s < 1.1 and second.delay_s < 1.2
+    assert max(first.overshoot_deg, second.overshoot_deg) < 1
+    assert at(track, 3) == pytest.approx((60, 15), abs=2)
+    assert track[-1] == pytest.approx((-15, 0), abs=2)
+
+
+@pytest.mark.parametrize("rig", [STEREO_RIG, ON_DESK])
+@pytest.mark.parametrize("azimuth_deg", [125, -145])
+def test_finds_a_speaker_behind(rig, azimuth_deg):
+    track, _ = run(person("a", azimuth_deg, (1, 8)), person("b", 0), rig=rig)
+    assert at(track, 5.5)[0] == track[-1, 0] == pytest.approx(azimuth_deg, abs=2)
+
+
+@pytest.mark.parametrize("listeners", [(), (person("b", 0, (0.2, 1.5)),)])
+def test_steps_aside_to_find_a_speaker_straight_behind(listeners):
+    track, _ = run(person("a", 180, (2, 8)), *listeners)
+    assert abs(at(track, 6.5)[0]) == abs(track[-1, 0]) == pytest.approx(150, abs=5)
+
+
+def test_without_a_camera_it_checks_once_and_then_rests_on_the_voice():
+    track, _ = run(person("a", 0, (1, 12)), seconds=12, camera=False)
+    assert abs(track[round(5 / FRAME_S) :, 0]).max() < 6
+
+
+@pytest.mark.parametrize("holder", [[(0.5, 8)], [(0.5, 3.1), (3.6, 8)]], ids=["over", "into a breath"])
+@pytest.mark.parametrize("azimuth_deg", [25, 70])
+def test_holds_through_an_interjection(holder, azimuth_deg):
+    track, _ = run(person("a", 0, *holder), person("b", azimuth_deg, (3, 3.6)))
+    assert not track.any()
+
+
+def test_yields_to_an_interruption_that_lasts():
+    track, _ = run(person("a", 0, (0.5, 4)), person("b", 70, (3, 8)))
+    assert at(track, 4)[0] == 0
+    assert at(track, 6)[0] == pytest.approx(70, abs=2)
+
+
+def test_follows_a_walker_smoothly():
+    walker = replace(person("a", 0, (0.5, 2)), stays=(((2, Spot(0)), (7, Spot(80)), (99, Spot(80))),))
+    track, _ = run(walker)
+    assert at(track, 4.5)[0] == pytest.approx(40, abs=8)
+    assert np.diff(track[:, 0]).min() >= 0
+    assert track[-1, 0] == pytest.approx(80, abs=2)
+
+
+def test_with_one_microphone_it_goes_to_where_the_named_speaker_was_seen():
+    track, _ = run(person("a", 30, (0.5, 3)), person("b", -30, (4, 8)), rig=MONO)
+    assert (at(track, 3)[0], track[-1, 0]) == (30, -30)
+
+
+def test_comes_back_from_a_voice_that_has_no_face():
+    gone = replace(person("b", 70, (3, 3.6)), stays=(((0, Spot(70)), (3.6, Spot(70)), (3.7, Spot(170))),))
+    track, _ = run(person("a", 10, (0.5, 2)), gone, seconds=9)
+    assert at(track, 5)[0] > 55
+    assert track[-1, 0] == pytest.approx(10)
+
+
+def test_the_robots_own_voice_turns_nothing():
+    assert not run(person("robot", 60, (1, 8)), own_voice=True)[0].any()
+
+
+def test_keeps_within_the_heads_limits():
+    head = Head("ptu", "", pan_limits_deg=(-20, 40), tilt_limits_deg=(-5, 5))
+    rig = Rig(STEREO_RIG.camera, STEREO_RIG.microphones, head)
+    track, _ = run(person("a", 70, (1, 3), height_m=0.8), person("b", -80, (4, 8)), rig=rig)
+    assert track.max(axis=0) == pytest.approx((40, 5))
+    assert -20 <= track[:, 0].min() < -15
+
+
+def test_a_person_can_hold_or_point_the_head():
+    face = Face(1, (0, 0, 9, 9), "a", True, 1.0, 20.0, 0.0)
+    verdict = Verdict(0, Event(0.0, (Speaker("a", True, 1, 20.0, 1.0),), (face,)))
+    gaze = Gaze(Setup())
+
+    def target():
+        return [gaze.step(verdict, None, held(tick, Bearing(5))) for tick in range(6)][-1]
+
+    assert gaze.step(None, None, held(0, Bearing(5))) is None
+    gaze.hold()
+    assert target() == Bearing(5)
+    gaze.point(Bearing(-170, 80))
+    assert target() == Bearing(-150, 25)
+    with pytest.raises(BadInput):
+        gaze.point(Bearing(float("nan")))
+    gaze.release()
+    assert target() == Bearing(20)

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from lookwho.bench.direction_fit import examples
+from lookwho.core.hearing.direction_net import fit, shares
+from lookwho.core.setup import Setup
+from lookwho.core.trained import fit_of
+from lookwho.hardware.room.talkers import clips_in, read_samples
+
+
+@pytest.fixture(scope="module")
+def blocks(data):
+    speech = [read_samples(path) for path in clips_in(data / "voices" / "strangers")[:3]]
+    return list(examples(speech, rooms=6, seed=5))
+
+
+def loss(arrays, blocks):
+    return np.mean([-block.target @ np.log(shares(block.through(arrays).score)) for block in blocks])
+
+
+def test_the_gradient_is_the_slope_of_the_loss(blocks):
+    arrays = fit_of("direction", Setup())
+    for name, gradient in blocks[0].through(arrays).gradient(blocks[0].target).items():
+        step = 3e-4 * gradient / np.linalg.norm(gradient)
+        up, down = (loss(arrays | {name: arrays[name] + sign * step}, blocks[:1]) for sign in (1, -1))
+        assert (up - down) / 2 == pytest.approx((gradient * step).sum(), rel=0.1, abs=2e-5), name
+
+
+def test_training_learns_and_the_shipped_network_matches_the_cues(blocks):
+    guessing = np.log(len(blocks[0].target))
+    assert loss(fit(blocks, epochs=4), blocks) < guessing - 0.2
+    assert loss(fit_of("direction", Setup()), blocks) < guessing - 0.7
