@@ -94,7 +94,7 @@ class Camera:
         bars = self._triage.bars(tick, hearing, azimuths, self._speaking)
         crops = []
         for region in regions:
-            box, windows = boxes[region.face], region.windows(tick, poses, self._carry)
+            box, windows = boxes[region.face], region.windows(tick, poses, self._carry, cut=cut)
             grey, colour = cut_region(pictures, windows, box.side)
             crops.append(
                 Crops(

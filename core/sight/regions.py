@@ -49,10 +49,10 @@ class Region:
         x, y = (self.speed * min(tick - self.tick, LAG_TICKS + 1)).tolist()
         return carry(self.box._replace(x=self.box.x + x, y=self.box.y + y), self.pose, pose)
 
-    def windows(self, tick: int, poses: Sequence[Bearing], carry: Carry) -> tuple[Box, ...]:
+    def windows(self, tick: int, poses: Sequence[Bearing], carry: Carry, *, cut: bool) -> tuple[Box, ...]:
         """Wider around a face that moves or is not held. On whole pixels, which are the cheapest to cut."""
         spans = np.array(WIDE_WINDOW_FACES)
-        if self.held and self.steady:
+        if self.held and self.steady and not cut:
             spans = np.minimum(WINDOW_FACES + 3 * np.abs(self.speed) / self.box.side, spans)
         width, height = (round(span * self.box.side) for span in spans.tolist())
         centres = [

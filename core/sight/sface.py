@@ -23,8 +23,8 @@ OTHER_PERSON = 0.22
 SAME_PERSON = 0.45
 # Where the network expects YuNet's five landmarks: the alignment that ArcFace made usual.
 TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]])
-# Where they usually lie in a crop of side one, for a face whose own cannot be found.
-USUAL = np.array([[0.41, 0.44], [0.59, 0.44], [0.5, 0.54], [0.425, 0.62], [0.575, 0.62]])
+# Where they usually lie in a crop, for a face whose own cannot be found.
+USUAL: Floats = CROP_PX * np.array([[0.41, 0.44], [0.59, 0.44], [0.5, 0.54], [0.425, 0.62], [0.575, 0.62]])
 
 
 class SFace:
@@ -67,7 +67,7 @@ class SFace:
             central = math.dist(face.box.centre, (CROP_PX / 2, CROP_PX / 2)) < CROP_PX / 6
             if central and face.landmarks is not None:
                 return face.landmarks
-        return USUAL * CROP_PX
+        return USUAL
 
 
 def _similarity(points: Floats, targets: Floats) -> Floats:

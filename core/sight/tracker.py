@@ -78,13 +78,14 @@ class _Track:
         if last is None:
             self._flow = Flow()
         moved = self._flow(crops, last or crops.expected)
-        seen = self._follower(LastFrame(crops), moved.boxes[-1], held=last is not None)
-        if seen and _is_neighbour(seen.box, crops, moved, held=last is not None):
+        held = last is not None and not crops.cut
+        seen = self._follower(LastFrame(crops), moved.boxes[-1], held=held)
+        if seen and _is_neighbour(seen.box, crops, moved, held=held):
             seen = None
-        self._doubted |= last is None or moved.likeness < ABRUPT_LIKENESS
+        self._doubted |= not held or moved.likeness < ABRUPT_LIKENESS
         self._credit = min(self._credit + 1, COAST_TICKS + 1) if seen else max(self._credit - 1, 0)
-        boxes = _corrected(moved, seen.box, smooth=last is not None) if seen else moved.boxes
-        coasts = last and not crops.cut and self._credit > 0 and moved.likeness > COAST_LIKENESS
+        boxes = _corrected(moved, seen.box, smooth=held) if seen else moved.boxes
+        coasts = held and self._credit > 0 and moved.likeness > COAST_LIKENESS
         in_frame = all(0 <= at < end for at, end in zip(boxes[-1].centre, crops.size, strict=True))
         embedding = self._embed(crops, seen) if seen and in_frame else None
         found = (seen or coasts) and in_frame and not self._identity.ended
