@@ -53,8 +53,10 @@ class UnitFinder:
         across, down = points[EYE_CORNERS[1]] - points[EYE_CORNERS[0]]
         self._roll_deg += math.degrees(math.atan2(down, across))
         (shapes,) = self._blendshapes(points[BLENDSHAPE_POINTS])
-        units = [shapes[unit.shape] - (shapes[unit.less] if unit.less else 0) for unit in UNITS]
-        return np.array(units, np.float32)
+        units = np.array([shapes[unit.shape] - (shapes[unit.less] if unit.less else 0) for unit in UNITS])
+        # Blendshapes crowd near zero, which Gaussians describe badly; their roots spread more evenly.
+        roots: Floats = np.sign(units) * np.sqrt(np.abs(units))
+        return roots
 
 
 class _Model:

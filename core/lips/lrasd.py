@@ -29,7 +29,7 @@ MOUTH_SIDE, MOUTH_DROP = 0.5, 0.2  # the crop, and its centre below the face's, 
 WINDOW_BLOCKS = 2  # what the head sees; in a longer window its score outlasts the turn
 WINDOW_FRAMES = WINDOW_BLOCKS * BLOCK_FRAMES
 MFCC_PER_FRAME = 4
-MFCC_OVERLAP_SAMPLES = 240  # by which a 25 ms window outlasts its 10 ms step
+MFCC_OVERLAP_SAMPLES = 400  # a whole window, so that pre-emphasis leaves no seam between blocks
 
 
 def mouth_of(frame: Image, face: Box) -> Image:
@@ -37,26 +37,36 @@ def mouth_of(frame: Image, face: Box) -> Image:
     return cut(frame, square._replace(y=square.y + MOUTH_DROP * face.side), (MOUTH_PX, MOUTH_PX))
 
 
+def mfcc_of(samples: Floats) -> Floats:
+    """Four rows for each whole frame of the samples after the first MFCC_OVERLAP_SAMPLES.
+
+    So windows end, not start, on the frames' grid. That delays the sound by 15 ms and needs no future.
+    """
+    from python_speech_features import mfcc  # brings scipy, which face trackers do without
+
+    rows: Floats = mfcc(samples * 32768, RATE_HZ)[1:].astype(np.float32)
+    rows[:, 0] = np.maximum(rows[:, 0], 0)  # digital silence would be far below anything recorded
+    return rows
+
+
+def frame_cepstra(mfcc: Floats) -> Floats:
+    return np.asarray(mfcc[:, :CEPSTRA].reshape(-1, MFCC_PER_FRAME, CEPSTRA).mean(axis=1))
+
+
 class SoundEncoder:
     """The sound's half, which all faces share: for each frame of the window, FEATURES and then CEPSTRA."""
 
     def __init__(self, setup: Setup) -> None:
-        from python_speech_features import mfcc  # brings scipy, which face trackers do without
-
-        self._mfcc_of = mfcc
         self._network = network("sound", setup)
+        mfcc_of(np.zeros(RATE_HZ // 10))  # so that the first block does not wait for the import
         self._overlap: Floats = np.zeros(MFCC_OVERLAP_SAMPLES, np.float32)
         self._mfcc: Floats = np.zeros((0, 13), np.float32)
 
     def __call__(self, mono: Floats) -> Floats:
-        # Windows end, not start, on the block's grid. That delays the sound by 15 ms and needs no future.
         samples = np.concatenate([self._overlap, mono])
         self._overlap = samples[-MFCC_OVERLAP_SAMPLES:]
-        rows = self._mfcc_of(samples * 32768, RATE_HZ).astype(np.float32)
-        rows[:, 0] = np.maximum(rows[:, 0], 0)  # digital silence would be far below anything recorded
-        self._mfcc = np.vstack([self._mfcc, rows])[-WINDOW_FRAMES * MFCC_PER_FRAME :]
-        cepstra = self._mfcc[:, :CEPSTRA].reshape(-1, MFCC_PER_FRAME, CEPSTRA).mean(axis=1)
-        return np.hstack([self._network(mfcc=self._mfcc)[0], cepstra])
+        self._mfcc = np.vstack([self._mfcc, mfcc_of(samples)])[-WINDOW_FRAMES * MFCC_PER_FRAME :]
+        return np.hstack([self._network(mfcc=self._mfcc)[0], frame_cepstra(self._mfcc)])
 
 
 class PictureEncoder:

@@ -6,25 +6,19 @@ two belong together. How well they can agree, and at what offset, is learned for
 so a face in profile or a badly synchronised camera is soon left alone.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.clock import BLOCK_FRAMES
-from lookwho.core.errors import BadInput
 from lookwho.core.trained import Fit
 
 CEPSTRA = 6
 MOTIONS = 18
 TAPS = 5  # of each filter, in frames
-SIGNALS = 4
 WINDOW_FRAMES = 25
 MAX_OFFSET_FRAMES = 4
 IN_STEP_LOG_ODDS = 2.0  # of a mouth that moves like speech, before any evidence
-MIN_FIT_FRAMES = 1000
 
 _KEPT_FRAMES = WINDOW_FRAMES + MAX_OFFSET_FRAMES + TAPS
 _OFFSETS = np.arange(-MAX_OFFSET_FRAMES, MAX_OFFSET_FRAMES + 1)
@@ -36,13 +30,6 @@ _LOG_PRIOR = np.log([[0.15], [0.25], [0.6]]) - np.abs(_OFFSETS)
 _HONEST_SHARE = 0.5  # while learning, how often a mouth that moves like speech is taken to be speaking
 _MEMORY = 0.99  # per block read
 _QUIET = 0.05  # a signal's power below which it is noise; in speech it has 1
-
-
-class Utterance(NamedTuple):
-    """Frames of one person speaking."""
-
-    mouths: Image  # frames x height x width, as `lrasd.mouth_of` cuts them
-    cepstra: Floats  # frames x CEPSTRA
 
 
 class Synchrony:
@@ -78,8 +65,8 @@ class Synchrony:
 
     def _evidence(self) -> float:
         """The log likelihood ratio of in step to out of step, over the window."""
-        lips = (_taps(self._motion) @ self._fit["lips"])[_LIPS_AT]
-        sound = (_taps(np.diff(self._cepstra, axis=0)) @ self._fit["sound"])[_SOUND_AT]
+        lips = (taps(self._motion) @ self._fit["lips"])[_LIPS_AT]
+        sound = (taps(np.diff(self._cepstra, axis=0)) @ self._fit["sound"])[_SOUND_AT]
         weights = self._talking[_LIPS_AT]
         frames = weights.sum(axis=1)
         shared, *powers = (
@@ -118,31 +105,6 @@ def mouth_motion(mouths: Image) -> Floats:
     return np.hstack(parts)
 
 
-def fit(utterances: Sequence[Utterance]) -> Fit:
-    """The arrays of the part `synchrony`."""
-    usable = [utterance for utterance in utterances if len(utterance.mouths) > TAPS]
-    if sum(len(utterance.mouths) for utterance in usable) < MIN_FIT_FRAMES:
-        raise BadInput(f"fitting lips to sound takes {MIN_FIT_FRAMES} frames of a face that speaks")
-    motions = [mouth_motion(utterance.mouths) for utterance in usable]
-    scale = np.vstack(motions).std(axis=0) + 1e-6
-    lips = np.vstack([_taps(np.tanh(motion / scale)) for motion in motions])
-    sound = np.vstack([_taps(np.diff(utterance.cepstra, axis=0)) for utterance in usable])
-    white_lips, white_sound = _whitening(lips), _whitening(sound)
-    left, strength, right = np.linalg.svd((lips @ white_lips).T @ (sound @ white_sound) / len(lips))
-    gain = np.sqrt(strength[:SIGNALS] / strength[:SIGNALS].sum())
-    return {
-        "motion_scale": scale,
-        "lips": white_lips @ left[:, :SIGNALS] * gain,
-        "sound": white_sound @ right[:SIGNALS].T * gain,
-    }
-
-
-def _taps(values: Floats) -> Floats:
+def taps(values: Floats) -> Floats:
     """Each frame beside the ones before it."""
     return np.hstack([values[TAPS - 1 - tap : len(values) - tap] for tap in range(TAPS)])
-
-
-def _whitening(values: Floats) -> Floats:
-    moments = values.T @ values / len(values)
-    powers, axes = np.linalg.eigh(moments + np.diag(0.1 * np.diag(moments) + 1e-9))
-    return np.asarray(axes / np.sqrt(powers))

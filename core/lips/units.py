@@ -13,7 +13,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.formats.table import Row, read_table
 
 TIME_COLUMNS = ("time_s", "time", "timestamp", "t")
-MAX_TIME_S = 24 * 3600
+MAX_TIME_S = 8 * 3600
 MAX_GAP_S = 0.25  # rows farther apart have lost the face between them
 MAX_VALUE = 1.5  # units lie in -1 to 1, and trackers overshoot a little
 

@@ -1,0 +1,82 @@
+"""Fits the filters of `synchrony` to clips of people speaking."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import fftconvolve
+
+from lookwho.core.arrays import Floats, Image
+from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S
+from lookwho.core.errors import BadInput
+from lookwho.core.geometry import Box
+from lookwho.core.lips.lrasd import MFCC_OVERLAP_SAMPLES, frame_cepstra, mfcc_of, mouth_of
+from lookwho.core.lips.synchrony import TAPS, mouth_motion, taps
+from lookwho.core.trained import Fit
+
+SIGNALS = 4
+VARIANTS = 4  # of each clip
+MIN_FRAMES = 500
+FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
+
+
+class Clip(NamedTuple):
+    """One face, 25 frames a second, with sound that is in step."""
+
+    frames: Sequence[Image]  # grey
+    boxes: Sequence[Box]
+    mono: Floats
+    speaking: NDArray[np.bool_]  # per frame
+
+
+def fit(clips: Iterable[Clip], seed: int = 0) -> Fit:
+    """The arrays of the part `synchrony`. The clips are taken one at a time."""
+    random = np.random.default_rng(seed)
+    variants = [variant for clip in clips for variant in _variants(clip, random)]
+    if sum(speaking.sum() for *_, speaking in variants) < MIN_FRAMES * VARIANTS:
+        raise BadInput(f"fitting lips to sound takes {MIN_FRAMES * FRAME_S:g} s of faces that speak")
+    scale = np.vstack([motion[TAPS - 1 :][speaking] for motion, _, speaking in variants]).std(axis=0) + 1e-6
+    lips = np.vstack([taps(np.tanh(motion / scale))[speaking] for motion, _, speaking in variants])
+    sound = np.vstack([taps(change)[speaking] for _, change, speaking in variants])
+    white_lips, white_sound = _whitening(lips), _whitening(sound)
+    left, strength, right = np.linalg.svd((lips @ white_lips).T @ (sound @ white_sound) / len(lips))
+    gain = np.sqrt(strength[:SIGNALS] / strength[:SIGNALS].sum())
+    return {
+        "motion_scale": scale.astype(np.float32),
+        "lips": (white_lips @ left[:, :SIGNALS] * gain).astype(np.float32),
+        "sound": (white_sound @ right[:SIGNALS].T * gain).astype(np.float32),
+    }
+
+
+def _variants(clip: Clip, random: np.random.Generator) -> Iterator[tuple[Floats, Floats, NDArray[np.bool_]]]:
+    """The clip off centre and swaying, as a turned head is; every other time in a noisy room."""
+    count = min(len(clip.frames), len(clip.mono) // FRAME_SAMPLES)
+    if count <= TAPS:
+        return
+    mono, times_s = clip.mono[: count * FRAME_SAMPLES], np.arange(count)[:, None] * FRAME_S
+    for variant in range(VARIANTS):
+        shifts = random.uniform(-1, 1, 2) * [0.125, 0.055]  # in sides of the face
+        shifts = shifts + 0.018 * np.sin(times_s * random.uniform(2, 6, 2) + random.uniform(0, 6, 2))
+        mouths = [
+            mouth_of(frame, box._replace(x=box.x + right * box.side, y=box.y + down * box.side))
+            for frame, box, (right, down) in zip(clip.frames, clip.boxes, shifts, strict=False)
+        ]
+        heard = _in_a_room(mono, random) if variant % 2 else mono
+        cepstra = frame_cepstra(mfcc_of(np.pad(heard, (MFCC_OVERLAP_SAMPLES, 0))))
+        yield mouth_motion(np.stack(mouths)), np.diff(cepstra, axis=0), clip.speaking[TAPS:count]
+
+
+def _in_a_room(mono: Floats, random: np.random.Generator) -> Floats:
+    """With 0.4 s of reverberation, and noise 16 dB down."""
+    response = 0.04 * random.normal(size=4000) * np.exp(-np.arange(4000) / 900)
+    response[0] = 1
+    heard = fftconvolve(mono, response)[: len(mono)]
+    noise = np.convolve(random.normal(size=len(mono)), np.full(4, 0.5), "same")
+    return np.asarray(heard + 0.15 * heard.std() * noise)
+
+
+def _whitening(values: Floats) -> Floats:
+    moments = values.T @ values / len(values)
+    powers, axes = np.linalg.eigh(moments + np.diag(0.1 * np.diag(moments) + 1e-9))
+    return np.asarray(axes / np.sqrt(powers))
