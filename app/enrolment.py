@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from lookwho.core.arrays import Floats
+from lookwho.core.clock import TICK_S
 from lookwho.core.engines.choice import engine_for
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
@@ -18,9 +19,11 @@ from lookwho.core.gallery.picking import MAX_CROPS, pick_faces, pick_speech, sam
 from lookwho.core.gallery.prints import load_enrolled, spread
 from lookwho.core.gallery.sample import Sample
 from lookwho.core.gallery.store import Gallery, default_gallery_path
+from lookwho.core.gallery.voice_over import is_voice_over
 from lookwho.core.picture import Picture
 from lookwho.core.setup import Setup
 from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, is_stray, media_in
+from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound
 
 LONGEST_S = 120  # how much of each file is used
@@ -48,7 +51,7 @@ class Enroller:
     """Checks samples with the parts of one engine."""
 
     def __init__(self, setup: Setup) -> None:
-        self._engine = engine_for(setup)
+        self._setup, self._engine = setup, engine_for(setup)
         self._detector = self._engine.face_detector()
         self._faces, self._voices = self._engine.face_printer(), self._engine.voice_printer()
 
@@ -64,6 +67,19 @@ class Enroller:
         if not crops and not speech:
             raise BadInput("no face and no speech were found in it")
         return Candidate(Sample.of(crops, speech, source), np.concatenate(prints) if prints else None)
+
+    def read(self, path: Path, source: bytes = b"") -> Candidate:
+        """`pick` on a photo, or on the start of a recording."""
+        if photo := read_photo(path):
+            return self.pick([photo], np.zeros(0, np.float32), source)
+        timed = takewhile(lambda timed: timed.time_s < LONGEST_S, read_pictures(path, PICTURES_HZ))
+        sample, face = self.pick((picture for picture, _ in timed), read_sound(path, LONGEST_S), source)
+        if sample.faces and sample.speech:
+            blocks = islice(Recording(path).blocks(), round(LONGEST_S / TICK_S))
+            if is_voice_over(blocks, self._setup, self._engine):
+                log.warning("%s: the face keeps silent while someone speaks, so that voice is left out", path)
+                sample = sample._replace(speech=())
+        return Candidate(sample, face)
 
     def misfits(self, gallery: Gallery, name: str, candidates: Sequence[Candidate]) -> set[int]:
         """Which candidates show another face than the enrolled one or, for a new person, than most do."""
@@ -115,7 +131,7 @@ def _enrol_person(enroller: Enroller, gallery: Gallery, name: str, paths: Sequen
             if name in owners or source in picked:
                 outcomes.append(Outcome(name, path))
                 continue
-            picked[source] = path, enroller.pick(*_read(path), source)
+            picked[source] = path, enroller.read(path, source)
             if owners:
                 log.warning("%s is also enrolled as %s: the two names will be confused", path, owners[0])
         except BadInput as error:
@@ -146,10 +162,3 @@ def _source(path: Path) -> bytes:
             return hashlib.file_digest(file, "sha256").digest()
     except OSError as error:
         raise BadInput(str(error.strerror)) from error
-
-
-def _read(path: Path) -> tuple[Iterable[Picture], Floats]:
-    if photo := read_photo(path):
-        return [photo], np.zeros(0, np.float32)
-    timed = takewhile(lambda timed: timed.time_s < LONGEST_S, read_pictures(path, PICTURES_HZ))
-    return (picture for picture, _ in timed), read_sound(path, LONGEST_S)

@@ -69,7 +69,7 @@ def _span(row: Row, start_s: float, end_s: float) -> Span:
 
 
 def _speaker(fields: list[str]) -> tuple[str, float]:
-    """The name, which people type with spaces, and the confidence, which with one more field may follow it."""
+    """The name, which people type with spaces, and the confidence, from the last fields of a line."""
     words, rest = list(fields), list[str]()
     while len(words) > 1 and len(rest) < 2 and (words[-1].upper() in _ABSENT or _NUMBER.fullmatch(words[-1])):
         rest.insert(0, words.pop())

@@ -31,7 +31,7 @@ def pick_faces(pictures: Iterable[Picture], detector: FaceDetector) -> list[Imag
     found: list[tuple[float, Image]] = []
     crowded = 0
     for picture in pictures:
-        faces = _main_faces(picture, detector)
+        faces = main_faces(picture, detector)
         if len(faces) == 1:
             crop = picture.cut(faces[0].box.square(2), (CROP_PX, CROP_PX), colour=True)
             found.append((faces[0].score * _sharpness(crop), crop))
@@ -67,7 +67,7 @@ def same_faces(prints: Sequence[Floats], printer: FacePrinter) -> list[set[int]]
     return sorted(groups, key=len, reverse=True)
 
 
-def _main_faces(picture: Picture, detector: FaceDetector) -> list[Detection]:
+def main_faces(picture: Picture, detector: FaceDetector) -> list[Detection]:
     width, height = picture.size
     for side in SEARCH_SIDES_PX:
         scale = max(width / side, height / side, SEARCH_SIDES_PX[0] / side)

@@ -27,10 +27,10 @@ _ROWS = np.dtype("<f4")
 
 def load_enrolled(path: Path | None, setup: Setup) -> Enrolled:
     """Everyone in a gallery, as the settings' engine knows them. None is the default gallery, if any."""
-    if path is None and not (path := default_gallery_path()).exists():
+    if path is None and not default_gallery_path().exists():
         return Enrolled()
     engine = engine_for(setup)
-    with Gallery(path) as gallery:
+    with Gallery(path or default_gallery_path()) as gallery:
         return Enrolled(
             face_prints(gallery, engine.face_printer()) if _has(gallery, "face") else Prints.empty(),
             voice_prints(gallery, engine.voice_printer()) if _has(gallery, "voice") else Prints.empty(),

@@ -2,6 +2,7 @@ import json
 import shutil
 import wave
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -112,6 +113,21 @@ def test_of_two_different_faces_neither_is_taken_on_trust(tmp_path, clips, setup
     cut = [first_picture(clips[name][0]) for name in ("s1", "s1", "s4", "s4")]
     with pytest.raises(BadInput, match="one after another"):
         Enroller(setup).pick(cut, np.zeros(0))
+
+
+def test_a_voice_over_is_not_taken_for_the_silent_face(tmp_path, clips, command):
+    with av.open(str(tmp_path / "filmed.mkv"), "w") as out:
+        still = av.VideoFrame.from_image(Image.open(photo(tmp_path / "still.png", clips["s1"][0])))
+        video = out.add_stream("mpeg4", 25, width=still.width, height=still.height)
+        audio = out.add_stream("flac", 16_000, layout="mono")
+        voice = av.AudioFrame.from_ndarray(read_sound(clips["s4"][0])[None], "flt", "mono")
+        voice.sample_rate, voice.pts = 16_000, 0
+        for still.pts in range(75):
+            out.mux(video.encode(still))
+        out.mux([*video.encode(), *audio.encode(voice), *audio.encode()])
+    printed = command("enroll", "Ada", tmp_path / "filmed.mkv")
+    assert "3 face crops, 0.0 s of speech" in printed
+    assert "that voice is left out" in printed
 
 
 def test_people_commands(tmp_path, clips, command):

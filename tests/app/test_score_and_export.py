@@ -59,8 +59,9 @@ def command(capsys):
 @pytest.fixture
 def boxes(tmp_path):
     """AVA labels of the first two faces and of one that was never found."""
+    labels = ["NOT_SPEAKING", "SPEAKING_AUDIBLE"]
     rows = [
-        f"talk,{t},{x},0.2,{x + 0.22:.2f},0.8,{'SPEAKING_AUDIBLE' if a < t < b else 'NOT_SPEAKING'},talk:{x}\n"
+        f"talk,{t},{x},0.2,{x + 0.22:.2f},0.8,{labels[a < t < b]},talk:{x}\n"
         for t in (0.5, 2.52, 8.44, 15.0)
         for x, a, b in [(0.0, 1, 9), (0.25, 8, 20), (0.75, 0, 1)]
     ]

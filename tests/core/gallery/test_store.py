@@ -1,11 +1,13 @@
 import contextlib
 import resource
+import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.gallery.database import VERSION
 from lookwho.core.gallery.names import clean_name, name_key
 from lookwho.core.gallery.prints import face_prints, voice_prints
 from lookwho.core.gallery.sample import CROP_PX, Sample
@@ -159,6 +162,17 @@ def test_other_files_and_newer_versions_are_refused_untouched(gallery, path, tmp
         with pytest.raises(BadInput, match=cause):
             Gallery(file, create=True)
         assert (file.read_bytes(), file.stat().st_mode) == before
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_gallery_of_every_released_version_opens(version, path):
+    """The files hold two of the demo's people. They are never rewritten."""
+    shutil.copy(Path(__file__).with_name(f"version-{version}.gallery"), path)
+    with Gallery(path) as gallery:
+        assert gallery.people() == [("ada", 1, 1.0), ("ben", 1, 1.0)]
+        (crop,), (speech,) = gallery.samples("ben")
+    assert crop.std() > 10
+    assert 0.02 < speech.std() < 0.2
 
 
 def test_writers_that_start_together_lose_nothing(path):
