@@ -48,7 +48,8 @@ class AnnotatedVideo:
             if -FRAME_S / 2 < time_s < end_s - FRAME_S / 2:
                 moment = _between(self._previous, event, (index + 1) / BLOCK_FRAMES)
                 pixels = self._render(frames.pictures[index] if frames.pictures else None, moment)
-                frame = av.VideoFrame.from_ndarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+                planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
+                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
                 frame.pts, frame.time_base = round(time_s * FRAME_RATE), Fraction(1, FRAME_RATE)
                 self._file.mux(self._video.encode(frame))
         self._previous = event

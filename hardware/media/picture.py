@@ -83,7 +83,8 @@ class FramePicture:
 
 
 def _view(plane: av.video.plane.VideoPlane) -> Image:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+    stored: Image = np.frombuffer(memoryview(plane), np.uint8)
+    return stored.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
 @functools.cache

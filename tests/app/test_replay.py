@@ -94,7 +94,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_output(tmp_path, data, m
     ]
     with (
         subprocess.Popen([*command, "--models", models], stderr=theirs) as process,
-        open(ours, "rb", 0) as screen,
+        os.fdopen(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
         shown = b""
