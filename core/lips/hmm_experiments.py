@@ -59,7 +59,7 @@ def folds(clips: Sequence[Clip], seed: int = 0) -> list[Result]:
 
 def per_person(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0, note: str = "") -> list[Result]:
     """Section 4.1: cross-validation within each person's own clips."""
-    results = []
+    results: list[Result] = []
     for person, own in _by_person(_pieces(clips)).items():
         sources = sorted({clip.source for clip in own})
         order = np.random.default_rng(seed).permutation(len(sources))
@@ -78,7 +78,7 @@ def by_vote(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> lis
     """Section 4.2: every other person's pair of models has one vote."""
     people = _by_person(clips)
     voters = {name: Classifier(fit(own, design, seed)) for name, own in people.items() if _can_fit(own)}
-    results = []
+    results: list[Result] = []
     for person, own in people.items():
         if others := [voter for name, voter in voters.items() if name != person]:
             results += _results("across people, vote", person, [(majority_of(others), own)])
@@ -92,7 +92,7 @@ def majority_of(voters: Sequence[Judge]) -> Judge:
 
 def pooled(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> list[Result]:
     """Section 5: one pair of models from all other people."""
-    results = []
+    results: list[Result] = []
     for person, own in _by_person(clips).items():
         if _can_fit(others := [clip for clip in clips if clip.person != person]):
             results += _results(

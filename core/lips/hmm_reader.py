@@ -42,6 +42,6 @@ class HmmReader:
             return None
         length = min(self._window, len(seen) - BLOCK_FRAMES + 1)
         windows = sliding_window_view(seen, length, axis=0).swapaxes(1, 2)[-BLOCK_FRAMES:]
-        # Frames and units are far from independent, so the ratio is much too sure of itself.
-        log_odds: Floats = np.arcsinh(self._classify(windows) / length / 2).astype(np.float32)
+        # Frames are not independent, so the ratio is far too sure: squeeze it to the range of LR-ASD.
+        log_odds: Floats = np.arcsinh(self._classify(windows) / length / 2).astype(np.float32) / 2
         return log_odds
