@@ -31,7 +31,8 @@ DUMMY_HEAD: Layout = (0.0, 0.09), (0.0, -0.09)  # as the files state it; the way
 RT60_S = 0.6
 SNR_DB = 10.0
 SECONDS = 4  # of speech in each trial
-RIVALS = "SRP", "MUSIC", "NormMUSIC", "TOPS"
+QUICK_RIVALS = "SRP", "MUSIC", "NormMUSIC"
+ALL_RIVALS = *QUICK_RIVALS, "TOPS", "CSSM", "WAVES"  # these take fifty times as long
 RIVAL_BANDS_HZ = (300, 3500), (300, 7000)
 RIVAL_WINDOW = 512
 NEAR_DEG = 5
@@ -52,7 +53,9 @@ class Row(NamedTuple):
     rival_near: float
 
 
-def compare_directions(setup: Setup, data: Path, rooms: int = 20) -> list[Row]:
+def compare_directions(
+    setup: Setup, data: Path, rooms: int = 16, rivals: Sequence[str] = QUICK_RIVALS
+) -> Iterator[Row]:
     """The talkers, `voices/strangers`, are none of those that the network was trained on."""
     speech = [read_samples(path) for path in clips_in(data / "voices" / "strangers")]
     hard = f"RT60 {RT60_S} s, SNR {SNR_DB:.0f} dB"
@@ -71,15 +74,17 @@ def compare_directions(setup: Setup, data: Path, rooms: int = 20) -> list[Row]:
             map(recorded, sorted((data / "rooms").glob("respeaker_180deg_*"))),
         ),
     ]
-    return [compare(name, setup, layout, trials) for name, layout, trials in conditions]
+    return (compare(name, setup, layout, trials, rivals) for name, layout, trials in conditions)
 
 
-def compare(condition: str, setup: Setup, layout: Layout, trials: Iterable[Trial]) -> Row:
+def compare(
+    condition: str, setup: Setup, layout: Layout, trials: Iterable[Trial], rivals: Sequence[str]
+) -> Row:
     errors: dict[str, list[float]] = {}
     for sound, azimuth_deg in trials:
         seconds = np.split(sound[:, : sound.shape[1] // RATE_HZ * RATE_HZ], sound.shape[1] // RATE_HZ, axis=1)
         found = {"lookwho": ours(setup, layout, seconds)[1:]}
-        for method in RIVALS:
+        for method in rivals:
             for band in RIVAL_BANDS_HZ:
                 found[f"{method} to {band[1]} Hz"] = [
                     theirs(method, band, layout, one) for one in seconds[1:]

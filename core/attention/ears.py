@@ -1,5 +1,7 @@
 """Where the latest speech comes from, in the base frame."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lookwho.core.arrays import Floats
@@ -8,6 +10,7 @@ from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG
 
 KEPT = 0.7  # of the evidence, from one block to the next
 SURE = 3.0  # one clear block, or several dim ones
+SURE_OF_PERSON = 2.0  # where someone is known to be
 TIE = 1.0
 WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
@@ -40,10 +43,11 @@ class Ears:
         there = evidence[abs(offsets_deg(azimuth_deg)) <= 2 * AZIMUTH_STEP_DEG].max()
         return bool(there > max(evidence.max() - 2 * TIE, 0))
 
-    def voices_deg(self) -> list[float]:
+    def voices_deg(self, people_deg: Iterable[float]) -> list[float]:
         """Where a voice is heard now, if that is clear; then its mirror image, if that fits as well."""
         evidence = self._evidence * (self._block > 0)
-        if evidence.max() < SURE:
+        expected = any(evidence[abs(offsets_deg(deg)).argmin()] > SURE_OF_PERSON for deg in people_deg)
+        if evidence.max() < SURE and not expected:
             return []
         peak_deg = self._compass.peak_deg(evidence)
         elsewhere = evidence * (abs(offsets_deg(peak_deg)) > APART_DEG)

@@ -37,7 +37,7 @@ class Subject:
 
 
 class Gaze:
-    """`step` gives the standing target in the base frame, within the head's limits; None until there is one."""
+    """`step` gives the standing target, within the head's limits; None until there is one."""
 
     def __init__(self, setup: Setup) -> None:
         self._settings, self._rig = setup.settings.attention, setup.rig
@@ -112,7 +112,8 @@ class Gaze:
             and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
-        voices_deg, subject = self._ears.voices_deg(), self._subject
+        voices_deg = self._ears.voices_deg(place.azimuth_deg for place in self._places.values())
+        subject = self._subject
         held = subject is not None and self._speaks(subject, speakers, by_ear=not seen)
         speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech
         self._floor.update(speech, held=held)

@@ -136,7 +136,7 @@ class Pair:
 
 
 def steering(delays_s: Floats) -> Floats:
-    """Turns a row of phasors, read as real numbers, into its agreement with each lead of the first microphone."""
+    """Turns a row of phasors, read as reals, into its agreement with each delay at the second microphone."""
     angles = 2 * np.pi * FREQUENCIES_HZ[:, None] * delays_s
     return np.stack([np.cos(angles), np.sin(angles)], axis=1, dtype=np.float32).reshape(-1, len(delays_s))
 

@@ -17,7 +17,7 @@ BATCH = 8
 
 
 class Pass:
-    """One block through the network. `score` is the log likelihood of each column of `steer`, plus a constant."""
+    """One block through the network. `score` is the log likelihood of each column of `steer`."""
 
     def __init__(self, fit: Fit, cues: Cues, steer: Floats) -> None:
         self._fit, self._cues, self._steer = fit, cues, steer

@@ -1,6 +1,5 @@
 import numpy as np
 
-from lookwho.bench import direction
 from lookwho.bench.attention import follow, looks, noise_alone
 from lookwho.bench.direction import SQUARE, Trial, compare, recorded
 from lookwho.core.clock import RATE_HZ
@@ -15,10 +14,9 @@ def ears_only(setup, room):
     return lambda poses: (None, localiser.step(Inputs(poses.tick, [room.sound(poses)]))[0])
 
 
-def test_real_speech_at_a_respeaker_is_placed(setup, data, monkeypatch):
-    monkeypatch.setattr(direction, "RIVALS", ["NormMUSIC"])
+def test_real_speech_at_a_respeaker_is_placed(setup, data):
     sound, azimuth_deg = recorded(data / "rooms" / "respeaker_180deg_150cm_5200.flac")
-    row = compare("real", setup, SQUARE, [Trial(sound[:, : 4 * RATE_HZ], azimuth_deg)])
+    row = compare("real", setup, SQUARE, [Trial(sound[:, : 4 * RATE_HZ], azimuth_deg)], ["NormMUSIC"])
     assert row.seconds == 3
     assert row.median_deg <= 3
     assert row.rival_median_deg <= 10  # or it has been called wrongly
