@@ -6,7 +6,7 @@ from lookwho.configs.live import Live
 from lookwho.core.clock import TICK_S, block_end_s
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.hearing import Hearing
-from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.messages.sight import Crops, FaceReport, View
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import STAGES, Mailbox
 
@@ -48,12 +48,16 @@ class Gate(Mailbox):
             self._heard_s = now_s
         if not self.put(message):
             self.dropped += 1
-        elif not lag and (message.tick not in self._came_s or isinstance(message, Hearing)):
-            self._came_s[message.tick] = now_s  # the other cues are made from the sound, so wait from then
+        elif not lag and (message.tick not in self._came_s or isinstance(message, Hearing | View)):
+            self._came_s[message.tick] = now_s  # other cues are made from these two, so wait from then
+        if self._live and isinstance(message, Crops):
+            # Working through a queue, a tracker would finish every tick just too late.
+            old = [tick for tick, at_s in self._came_s.items() if now_s - at_s > self._live.deadline_s / 3]
+            if old:
+                self._pass_over(max(old))
         if self._live and (stale := message.tick - self._backlog) > self._taken:
             if isinstance(message, self._trigger or Message):
-                self.dropped += sum(len(due) for tick, due in self._due.items() if tick <= stale)
-                self._close(stale)
+                self._pass_over(stale)
             elif (stale := message.tick - SOUND_BACKLOG_TICKS) > self._taken:
                 self._close(stale)  # the trigger has stopped coming
 
@@ -110,6 +114,10 @@ class Gate(Mailbox):
         else:
             wait_s = live.deadline_s
         return came_s + wait_s + self._slack_s
+
+    def _pass_over(self, last: int) -> None:
+        self.dropped += sum(len(due) for tick, due in self._due.items() if tick <= last)
+        self._close(last)
 
     def _close(self, tick: int) -> Inputs:
         self._came_s = {later: at for later, at in self._came_s.items() if later > tick}

@@ -25,7 +25,8 @@ Send = Callable[[Sequence[Message]], None]
 
 SNAPSHOT_TICKS = 5
 SPEAKING = 0.3  # fusion's belief from which a face counts as a speaker's
-HURRY = 0.4  # the share of the deadline after which a tracker sheds work
+# The shares of the deadline after which a tracker leaves out listeners' lips, all lips, and faces.
+HURRY, NO_LIPS, GIVE_UP = 0.4, 0.7, 0.9
 
 
 @runtime_checkable
@@ -111,8 +112,9 @@ class StageJob:
 
     def receive(self, messages: Sequence[Message]) -> None:
         with self._changed:
+            now_s = time.monotonic() - self._origin_s
             for message in messages:
-                self._gate.receive(message, time.monotonic() - self._origin_s)
+                self._gate.receive(message, now_s)
             self._changed.notify()
 
     def tell(self, messages: Sequence[Message]) -> None:
@@ -175,13 +177,13 @@ class TrackerJob(StageJob):
         reports: list[Message] = []
         for index, crops in enumerate(regions):
             spent = (time.monotonic() - came_s) / self._deadline_s
-            if spent > 1:
+            if spent > GIVE_UP:
                 self._news.dropped += len(regions) - index
                 break
             if spent > HURRY and reports:  # so that a late face does not take the others with it
                 self._send(reports)
                 reports = []
-            if crops.read_above is not None and spent > (HURRY if crops.speaking < SPEAKING else 2 * HURRY):
+            if crops.read_above is not None and spent > (HURRY if crops.speaking < SPEAKING else NO_LIPS):
                 crops = replace(crops, read_above=None)
                 self._news.shed += 1
             else:

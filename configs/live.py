@@ -10,8 +10,8 @@ Count = Annotated[int, Meta(ge=1, le=64)]
 
 
 class Live(Section, frozen=True):
-    deadline_s: Positive = 0.3  # how long after a tick's sound fusion waits for the other cues
-    sound_deadline_s: Positive = 1.5  # how long it waits for the sound itself
+    deadline_s: Positive = 0.3  # how long fusion waits for a cue, from when it could be begun
+    sound_deadline_s: Positive = 1.5  # how long it waits for sound that has stopped coming
     hang_s: Positive = 2.5  # fusion is replaced after this long without progress, other actors after twice it
     restarts_per_minute: Annotated[int, Meta(ge=0, le=1000)] = 5  # of one actor; one more ends the run
     max_trackers: Count | None = None  # tracker processes; by default what cores and memory allow

@@ -33,9 +33,9 @@ class Still(Source, frozen=True):
 
     def open(self, setup, *, again):
         whole = next(Recording(self.path).timed_pictures()).picture
-        pixels = whole.cut(Box(0, 0, *whole.size), whole.size, colour=True)
+        pixels = whole.cut(Box(0, 0, *whole.size), (640, 360), colour=True)
         views = {name: pixels.copy() for name in ("left", "right")}
-        views["left"][:, : whole.size[0] // 2] = views["right"][:, whole.size[0] // 2 :] = 0
+        views["left"][:, :320] = views["right"][:, 320:] = 0
 
         def frames(tick):
             shown = next((views[file.name] for file in Path(self.folder).iterdir()), pixels)

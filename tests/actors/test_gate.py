@@ -9,7 +9,7 @@ from lookwho.core.clock import block_end_s
 from lookwho.core.messages.fusion import Focus
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Sound
-from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.messages.sight import Crops, FaceReport, View
 
 LIVE = Live()
 
@@ -91,6 +91,13 @@ def test_a_stalled_camera_keeps_the_newest_frames_and_a_stalled_localiser_all_so
         localiser.receive(Sound(tick, None), 0)
     assert camera.waiting() == [47, 48, 49] and camera.dropped == 47
     assert localiser.waiting() == list(range(50)) and localiser.dropped == 0
+
+
+def test_a_tracker_that_is_behind_takes_the_newest_tick_but_keeps_a_burst():
+    gate = Gate("tracker", LIVE)
+    for tick, now_s in enumerate([0.0, 0.2, 0.21]):
+        gate.receive(Crops(tick, 0, 1, *[None] * 5), now_s)
+    assert gate.waiting() == [1, 2] and gate.dropped == 1
 
 
 def test_a_camera_without_frames_neither_steps_nor_hoards():

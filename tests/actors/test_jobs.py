@@ -52,5 +52,5 @@ def test_overload_sheds_listeners_lips_in_turn_and_recovers(tracker):
 
 
 def test_past_the_deadline_the_remaining_listeners_are_left_out(tracker):
-    reported, read = tracker(0.14, 0.0)
+    reported, read = tracker(0.125, 0.0)
     assert len(reported) == 3 and read == {SPEAKER}
