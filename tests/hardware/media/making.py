@@ -10,6 +10,7 @@ from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, frame_time
 from lookwho.core.geometry import Box
 
 SIZE = (128, 72)
+ENCODING = {"preset": "veryfast", "threads": "1"}
 RED, BLUE = (40, 40, 220), (220, 60, 40)
 
 
@@ -54,10 +55,12 @@ def write(
     with av.open(f"file:{path}", "w", options=options) as file:
         packets = []
         if video:
-            pictures = file.add_stream(video, Fraction(fps), {"preset": "veryfast", "threads": "1"})
+            pictures = file.add_stream(video, Fraction(fps), ENCODING)
             pictures.height, pictures.width = stored(picture_at(0, size)).shape[:2]
             pictures.pix_fmt = pixel_format
             pictures.codec_context.time_base = unit = 1 / Fraction(fps if times_s is None else 1000)
+            if video == "mpeg4":
+                pictures.codec_context.qmax = 2  # by default too coarse to read the time
             prepare(pictures)
         sound = file.add_stream(audio, rate_hz, layout=layout) if audio else None
         if video:

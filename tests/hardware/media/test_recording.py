@@ -83,7 +83,7 @@ def test_any_container(tmp_path, caplog, name, video, audio):
     assert abs(late_s) < 0.03
     assert_sound(sounds, late_s=-late_s, error=0.2)
     if video:
-        assert_pictures(frames, within_s=0.04 + abs(late_s))  # the muxer delays the picture to match
+        assert_pictures(frames)
     assert len(sounds) in (11, 12) and not any(sound.lost_s for sound in sounds)
     assert not caplog.records
 
