@@ -50,7 +50,7 @@ def colour_histogram(hsv: Image) -> Floats:
 class AppearancePrinter:
     """One row for all the crops: the mean of their grey pixels, then of their colour histograms."""
 
-    key = "classic-appearance-2"
+    key = "classic-appearance-3"
 
     def __call__(self, crops: Sequence[Image]) -> Floats:
         if not len(crops):

@@ -19,7 +19,9 @@ SAME_FACE = 0.42  # both seen in this run
 KEEP_LABEL = 0.7  # a label once given outlasts a turn of the head
 SWITCH_MARGIN = 0.05
 # A stranger is about as near to several people in the gallery, so a match must stand out from its rivals.
-RIVALS, STANDS_OUT = 3, 0.84
+RIVALS, STANDS_OUT = 3, 0.86
+FIRST_LOOK = 0.08  # and more so while it rests on few pictures
+WITH_VOICE, VOTES = 1.1, 5
 FARTHEST_RIVAL = 0.6  # stands in for the rivals that a small gallery lacks
 
 
@@ -40,6 +42,7 @@ class Region(msgspec.Struct):
     lips: float = 0.0
     look: Floats | None = None
     prints: int = 0
+    votes: int = 0  # how often more than not its voice was that of the person whom it most resembles
     listed: list[str] = []
     limit: float = 0.0  # on the gap to someone in the gallery, from the latest search of all of it
     distances: dict[str, tuple[float, float]] = {}  # X2 and X3 of `look`, for those that trials asked about
@@ -82,8 +85,8 @@ class Recogniser:
         self._presence = Presence(self.faces.names, settings.burn_in_s)
 
     def see(self, crowd: Crowd, region: Region, row: Floats) -> None:
-        if region.look is not None and gap(distances(*map(self.faces.code, (row, region.look)))) > KEEP_LABEL:
-            region.prints = 0  # another face has taken this one's place, or it has turned away
+        if self._replaced(crowd, region, self.faces.code(row)):
+            region.prints = 0
         region.prints += 1
         before = row if region.look is None else region.look
         region.look = (before + (row - before) / min(region.prints, MEMORY_PRINTS)).astype(np.float32)
@@ -93,6 +96,16 @@ class Recogniser:
             person = crowd.persons[region.label]
             if person.look is None or region.prints >= SETTLED_PRINTS:
                 person.look = region.look
+
+    def hear(self, crowd: Crowd, region: Region, listed: dict[str, float]) -> None:
+        """A guest gets a name that the face falls just short of, if the voice keeps giving it too."""
+        if not (region.label and region.listed) or crowd.persons[region.label].known:
+            return
+        name = region.listed[0]
+        near = gap(np.array(self.distances(region, [name])[0])) < WITH_VOICE * region.limit
+        region.votes = max(region.votes + (1 if near and listed.get(name, 0) >= 0.5 else -1), 0)
+        if region.votes >= VOTES and name not in crowd.in_view():
+            crowd.relabel(region.label, name)
 
     def distances(self, region: Region, names: list[str]) -> list[tuple[float, float]]:
         """From a region to people of the gallery; the largest possible for anyone else."""
@@ -104,6 +117,16 @@ class Recogniser:
             }
         return [region.distances.get(name, (1.0, 1.0)) for name in names]
 
+    def _replaced(self, crowd: Crowd, region: Region, code: Floats) -> bool:
+        """Whether someone else who was seen here has taken the face's place without its track ending."""
+        if region.look is None or (own := self._gap(code, region.look)) < SAME_FACE:
+            return False
+        looks = [p.look for label, p in crowd.persons.items() if p.look is not None and label != region.label]
+        return any(self._gap(code, look) < min(SAME_FACE, own - 2 * SWITCH_MARGIN) for look in looks)
+
+    def _gap(self, code: Floats, look: Floats) -> float:
+        return float(gap(distances(code, self.faces.code(look))))
+
     def _gaps(self, crowd: Crowd, region: Region, code: Floats) -> dict[str, float]:
         """To the nearest in the gallery, and to those seen before."""
         region.distances, region.listed = {}, []
@@ -113,7 +136,7 @@ class Recogniser:
             found = self.faces.distances(code, names)
             if len(names) == len(self.faces.names):
                 rivals = np.sort(np.append(gap(found), [FARTHEST_RIVAL] * (RIVALS + 1)))[1 : RIVALS + 1]
-                region.limit = STANDS_OUT * float(rivals.mean())
+                region.limit = (STANDS_OUT - FIRST_LOOK / region.prints) * float(rivals.mean())
             listed = nearest(found, names, self._length)
             region.distances = {name: tuple(found[names.index(name)].tolist()) for name in listed}
             region.listed = self._presence.admit(region.tick, listed)
@@ -123,7 +146,7 @@ class Recogniser:
         for label, person in crowd.persons.items():
             # Against the gallery a name can be checked. Against itself it would always hold.
             if person.look is not None and label not in others and label not in gaps:
-                gaps[label] = float(gap(distances(code, self.faces.code(person.look))))
+                gaps[label] = self._gap(code, person.look)
         return gaps
 
     def _choose(self, crowd: Crowd, region: Region, gaps: dict[str, float]) -> None:

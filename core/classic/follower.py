@@ -5,7 +5,7 @@ import numpy as np
 
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.classic.appearance import colour_histogram
-from lookwho.core.classic.cascades import USUAL_PLACES, face_near, features
+from lookwho.core.classic.cascades import USUAL_PLACES, VIEWS, face_near, features
 from lookwho.core.geometry import Box
 from lookwho.core.picture import Picture
 from lookwho.core.sight.follower import GOOD_FACE_PX, Sighting
@@ -15,6 +15,7 @@ MISSES_TO_DETECT = 8  # ticks of tracking in which neither the eyes nor the face
 REFRESH_TICKS = 4  # mean shift knows no scale, and light changes: the face cascade corrects both
 FEATURELESS_PX = 48  # the cascades cannot find the eyes of a smaller face
 MIN_SKIN = 0.5  # the share of the face's colours that must remain for it to be there
+TURNED_QUALITY = 0.05  # eigenfaces know nothing of profiles
 
 AREA_FACES = 2.0
 GREY_PX, COLOUR_PX = 160, 64
@@ -41,7 +42,7 @@ class MeanShiftFollower:
         return self._track(picture, guess) if self.tracking else self._detect(picture, guess, held)
 
     def _detect(self, picture: Picture, guess: Box, held: bool) -> Sighting | None:
-        box = _face(picture, guess)
+        box, frontal = _face(picture, guess)
         if box is None:
             return None
         found = ~np.isnan(_features(picture, box)[:, 0])
@@ -50,7 +51,7 @@ class MeanShiftFollower:
         elif not held:
             return None
         self._learn(picture, box)
-        return _sighting(box, int(found[:2].sum()))
+        return _sighting(box, int(found[:2].sum())) if frontal else Sighting(box, TURNED_QUALITY)
 
     def _track(self, picture: Picture, guess: Box) -> Sighting | None:
         shift, skin = self._mean_shift(_hsv(picture, guess))
@@ -58,14 +59,14 @@ class MeanShiftFollower:
         places = _features(picture, box)
         eyes = int((~np.isnan(places[:2, 0])).sum())
         self._age += 1
-        if (eyes < 2 or self._age % REFRESH_TICKS == 0) and (face := _face(picture, guess)):
-            self._misses = 0
+        face, frontal = _face(picture, guess) if eyes < 2 or self._age % REFRESH_TICKS == 0 else (None, False)
+        self._misses = 0 if face or eyes == 2 else self._misses + 1
+        if face:
             self._learn(picture, face)
-            return _sighting(face, eyes)
-        self._misses = 0 if eyes == 2 else self._misses + 1
+            return _sighting(face, eyes) if frontal else Sighting(face, TURNED_QUALITY)
         if eyes == 2:
             return _sighting(_moved(box, (places - USUAL_PLACES)[:2].mean(axis=0) * box.side), eyes)
-        return Sighting(box, 0.05) if skin >= MIN_SKIN * self._skin else None
+        return Sighting(box, TURNED_QUALITY) if skin >= MIN_SKIN * self._skin else None
 
     def _learn(self, picture: Picture, box: Box) -> None:
         hsv, (x, y, width, height) = _hsv(picture, box), _WINDOW
@@ -81,13 +82,15 @@ class MeanShiftFollower:
         return shift, float(likeness[y : y + height, x : x + width].mean())
 
 
-def _face(picture: Picture, guess: Box) -> Box | None:
+def _face(picture: Picture, guess: Box) -> tuple[Box | None, bool]:
+    """The face near the guess, and whether it is seen from the front."""
     area = guess.square(AREA_FACES)
-    box = face_near(picture.cut(area, (GREY_PX, GREY_PX), colour=False), _MIDDLE)
-    if box is None:
-        return None
-    x, y, width, height = (value * area.side / GREY_PX for value in box)
-    return Box(area.x + x, area.y + y, width, height)
+    image = picture.cut(area, (GREY_PX, GREY_PX), colour=False)
+    for view in VIEWS:
+        if box := face_near(image, _MIDDLE, view):
+            x, y, width, height = (value * area.side / GREY_PX for value in box)
+            return Box(area.x + x, area.y + y, width, height), view == "front"
+    return None, False
 
 
 def _features(picture: Picture, box: Box) -> Floats:

@@ -27,10 +27,10 @@ LATE_TICKS = 5  # live, a face whose reports are late stays where it was for thi
 IDENTIFY_TICKS = 5  # the paper describes each face once a second
 REMEMBERED_TICKS = 1500
 BEARING_DEG = 4.0  # how far a voice may seem to lie from its face
-DIRECTION_WEIGHT = 1.0
-OUT_OF_VIEW = -2.0  # the log weight of a speaker out of view, beside a face whose lips say nothing
+DIRECTION_WEIGHT = 1.5
+OUT_OF_VIEW = -1.0  # the log weight of a speaker out of view, beside a face whose lips say nothing
 SURE = 0.8  # of the region, before its person's voice is learned
-SPEECH_GOES_ON = 1.0  # log odds that a turn's next block is speech too, and that a pause's is not
+MIN_QUALITY = 0.1  # below it a face has turned away, and would only blur its running mean
 
 
 class State(msgspec.Struct):
@@ -38,6 +38,7 @@ class State(msgspec.Struct):
     listener: Listener = msgspec.field(default_factory=Listener)
     direction: Floats | None = None  # of the last second, in the base frame
     speaker: str | None = None  # of the current turn
+    speech: float = 0.0  # in the last block
     quiet_ticks: int = PAUSE_TICKS
 
 
@@ -67,7 +68,9 @@ class TrialFusion:
         speech, voice = self._hear(inputs)
         beliefs = {face: self._belief(face, r, inputs.tick) for face, r in crowd.regions.items() if r.box}
         unseen = self._try(list(beliefs.values()), speech, voice) if speech else None
-        # A row may have renamed its region.
+        for face, belief in beliefs.items():  # after the trial, which may have named a region
+            belief.label = crowd.regions[face].label
+            belief.known = belief.label is not None and crowd.persons[belief.label].known
         labelled = crowd.in_view().keys() | {unseen.label if unseen else None}
         others = [
             Belief(label, person.known, 0.0, False, bearing=_bearing(person.azimuth_deg))
@@ -96,17 +99,22 @@ class TrialFusion:
         for face, region in list(crowd.regions.items()):
             if inputs.tick - region.tick > LATE_TICKS or (view and face not in view.faces):
                 del crowd.regions[face]
-        for report in reports:
-            if report.embedding is not None and report.face in crowd.regions and not self._compass.turning:
-                self.recogniser.see(crowd, crowd.regions[report.face], report.embedding)
+        for report in () if self._compass.turning else reports:
+            seen = crowd.regions.get(report.face)
+            if seen and report.embedding is not None and (report.quality >= MIN_QUALITY or not seen.label):
+                self.recogniser.see(crowd, seen, report.embedding)
 
     def _hear(self, inputs: Inputs) -> tuple[float, Voice | None]:
         """The probability of speech in this tick, and its voice. Without sound the lips must tell."""
         state, hearing, voice = self.state, inputs.one(Hearing), inputs.one(Voice)
         if hearing and hearing.own_voice:
-            speech, voice, hearing = 0.0, None, None
+            speech, state.speech, voice, hearing = 0.0, 0.0, None, None
         elif hearing and hearing.speech is not None:
-            speech = float(hearing.speech.mean())
+            # A tick spans the end of one block and the start of the next.
+            speech, state.speech = (
+                max(float(hearing.speech.mean()), state.speech),
+                float(hearing.speech.mean()),
+            )
         else:
             lips = [region.lips for region in state.crowd.regions.values() if region.box]
             speech = sigmoid(max(lips, default=-99))
@@ -132,8 +140,7 @@ class TrialFusion:
         if person:
             person.tick, person.azimuth_deg = tick, bearing.azimuth_deg if bearing else None
         due = region.prints < SETTLED_PRINTS or (tick + face) % IDENTIFY_TICKS == 0
-        known = bool(person and person.known)
-        return Belief(region.label, known, 0.0, False, face, region.box, bearing, identify=due)
+        return Belief(region.label, False, 0.0, False, face, region.box, bearing, identify=due)
 
     def _try(self, seen: list[Belief], speech: float, voice: Voice | None) -> Belief | None:
         """Fills in who of those seen speaks, or returns a speaker out of view."""
@@ -152,6 +159,7 @@ class TrialFusion:
             seen[best].speaks, state.speaker = True, label
             if voice and voice.features is not None and shares[best] > SURE:
                 state.crowd.persons[label].voice.add(voice.features)
+                self.recogniser.hear(state.crowd, regions[best], voice.candidates or {})
         return None
 
     def _direction_evidence(self, seen: list[Belief]) -> Floats:
@@ -166,7 +174,7 @@ class TrialFusion:
     def _choose(
         self, seen: list[Belief], regions: list[Region], weights: Floats, voice: Voice | None, speech: float
     ) -> int | None:
-        """Runs the trial. Returns the speaker's region, if its row passes the threshold or holds the floor."""
+        """The region of the trial's best row, if that passes the threshold or already holds the floor."""
         crowd, listed = self.state.crowd, (voice and voice.candidates) or {}
         candidates = union(listed, crowd.in_view(), *(region.listed for region in regions))
         if not candidates:
@@ -185,7 +193,6 @@ class TrialFusion:
         belief, name, passes = seen[best], candidates[column], rows.max() >= self._threshold
         if passes and name not in crowd.in_view() and regions[best].label is None:
             belief.label = regions[best].label = crowd.meet(name, regions[best].tick)
-            belief.known = True
         belief.cues = _cues(table[best, column])
         return best if passes or belief.label == self.state.speaker else None
 
@@ -202,7 +209,8 @@ class TrialFusion:
             return None
         person, state.speaker = state.crowd.persons[label], label
         person.tick, person.azimuth_deg = voice.tick, azimuth_deg
-        person.voice.add(voice.features)
+        if state.listener.settled:
+            person.voice.add(voice.features)
         return Belief(
             label, person.known, speech * sureness, True, bearing=_bearing(azimuth_deg), cues={"voice": 1}
         )

@@ -16,8 +16,8 @@ MOUTH = np.s_[32:45, 14:34]
 STILL = np.s_[14:30, 12:36]  # eyes and nose, which change with the head, the light and the camera's noise
 ALPHA, BETA = 0.8, 0.1  # the paper: above 0.7 and below 0.2
 CHANGE = 0.2  # a pixel has changed by this share of the face's contrast
-TALKING_SHARE = 0.03  # even odds
-SLOPE = 1.0
+TALKING_SHARE = 0.07  # even odds
+SLOPE = 1.5
 
 _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 4, 1e-4)
 _UPPER_FACE = np.zeros((FACE_PX, FACE_PX), np.uint8)

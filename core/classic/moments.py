@@ -33,7 +33,7 @@ class Moments(msgspec.Struct):
         return blend._log_likelihood(speech) - room._log_likelihood(speech)
 
     def surprise(self, speech: "Moments") -> float:
-        """How far apart two means lie, over what the choice of words alone would give. Near 1 for one voice."""
+        """How far apart two means lie, over what words alone would cause: about 1.5 for one voice."""
         pooled = self.seconds * self.covariance() + speech.seconds * speech.covariance()
         pooled /= self.seconds + speech.seconds
         pooled = (pooled + np.diag(np.diag(pooled))) / 2

@@ -7,28 +7,27 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from lookwho.configs.classic import Classic
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.classic.appearance import AppearancePrinter
 from lookwho.core.classic.cascades import face_near
 from lookwho.core.classic.cepstra import cepstra
 from lookwho.core.classic.descriptors import Faces, nearest
 from lookwho.core.classic.lips import BetaBinomialReader
-from lookwho.core.classic.mixtures import Mixtures
 from lookwho.core.classic.svm_training import Spans, spoken_shares
 from lookwho.core.classic.trial import lips_evidence, trial_table, union, voice_evidence
-from lookwho.core.classic.voice import UTTERANCE_BLOCKS, MixturePrinter, likeliest
+from lookwho.core.classic.voice import UTTERANCE_BLOCKS, Lister, MixturePrinter
 from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.hearing.echoes import in_a_room
 from lookwho.core.picture import cut
-from lookwho.core.setup import Prints
+from lookwho.core.setup import Enrolled, Prints, Setup
 
 MAX_ENROLLED_CLIPS = 3
 MAX_SECONDS_PER_CLIP = 4
 GROUP_SIZES = (2, 5)
 MOUTHING_SHARE = 0.1  # of listeners: their lips move as a speaker's do
-LIST_LENGTH = 5
 
 
 class Clip(NamedTuple):
@@ -69,10 +68,11 @@ class Simulator:
         counts = {name: min(max(len(own[name]) // 3, 1), MAX_ENROLLED_CLIPS) for name in own}
         enrolled = {name: own[name][: counts[name]] for name in own}
         self._faces = Faces(_prints({name: _face_print(some) for name, some in enrolled.items()}))
-        self._voices = Mixtures(_prints({name: _voice_print(some) for name, some in enrolled.items()}))
+        voices = _prints({name: _voice_print(some) for name, some in enrolled.items()})
+        self._lister = Lister(Setup(enrolled=Enrolled(voices=voices)))
         self.training: dict[str, Material] = {}
         self.testing: dict[str, Material] = {}
-        for name in sorted(set(self._faces.names) & set(self._voices.names)):
+        for name in sorted(set(self._faces.names) & set(voices.owners)):
             for turn, half in enumerate((self.training, self.testing)):
                 material = self._material(own[name][counts[name] + turn :: 2])
                 if material.talking and material.silent:
@@ -128,13 +128,14 @@ class Simulator:
                 frames = self._random.integers(len(clip.crops), size=3)
                 look = AppearancePrinter()(self._degraded([clip.crops[frame] for frame in frames]))[0]
                 distances = self._faces.distances(self._faces.code(look), self._faces.names)
-                material.looks.append((distances, nearest(distances, self._faces.names, LIST_LENGTH)))
+                material.looks.append(
+                    (distances, nearest(distances, self._faces.names, Classic().candidates))
+                )
         return material
 
     def _listed(self, heard: Floats) -> dict[str, float]:
         utterance = np.concatenate([cepstra(block) for block in heard.reshape(-1, BLOCK_SAMPLES)])
-        names = self._voices.names
-        return likeliest(self._voices.log_likelihoods(utterance, names), names, utterance, LIST_LENGTH)
+        return self._lister(utterance, self._lister.mixtures.names)
 
     def _degraded(self, crops: Sequence[Image]) -> list[Image]:
         """As from a poorer camera: smaller, tilted, dimmer, tinted and noisy."""

@@ -10,8 +10,9 @@ from lookwho.core.trained import Fit
 
 BAND_HZ = (100, 2000)  # where a voice stands out most from hum and hiss
 MEMORY_BLOCKS = 50
+LOUD_SHARE = 0.85  # of blocks are quieter than what counts as the loudest: a bark should not set the scale
 MAX_RANGE_DB = 30.0  # what lies this far below the loudest block is background, however clean the room
-MIN_RANGE_DB = 15.0  # so that the swell of a noise is not stretched into speech
+MIN_RANGE_DB = 13.0  # so that the swell of a noise is not stretched into speech
 
 _FREQUENCIES_HZ = np.fft.rfftfreq(BLOCK_SAMPLES // BLOCK_FRAMES, 1 / RATE_HZ)
 _IN_BAND = (BAND_HZ[0] <= _FREQUENCIES_HZ) & (BAND_HZ[1] >= _FREQUENCIES_HZ)
@@ -35,10 +36,10 @@ class SpeechFeatures:
             return np.zeros(2)
         self._levels_db.append(10 * np.log10(energies.mean()))
         self._quietest_db.append(10 * np.log10(energies.min()))
-        loudest_db = max(self._levels_db)
+        loudest_db = float(np.quantile(self._levels_db, LOUD_SHARE))
         background_db = max(min(self._quietest_db), loudest_db - MAX_RANGE_DB)
         energy = max(self._levels_db[-1] - background_db, 0) / max(loudest_db - background_db, MIN_RANGE_DB)
-        return np.array([energy, np.diff(np.signbit(frames.ravel())).mean()])
+        return np.array([min(energy, 1.2), np.diff(np.signbit(frames.ravel())).mean()])
 
 
 class SvmDetector:

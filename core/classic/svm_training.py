@@ -1,13 +1,16 @@
-"""Fits the SVM that tells speech from noise."""
+"""Fits the SVM that tells speech from noise, and the mixture that stands for strangers' voices."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from lookwho.core.arrays import Floats
+from lookwho.core.classic.cepstra import cepstra
+from lookwho.core.classic.mixtures import fit_mixture
 from lookwho.core.classic.speech import SpeechFeatures
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.errors import BadInput
+from lookwho.core.hearing.channels import Leveller
 from lookwho.core.trained import Fit
 
 Spans = Sequence[tuple[float, float]]
@@ -30,10 +33,11 @@ def fit_svm(recordings: Iterable[tuple[Floats, Spans]]) -> Fit:
 
     rows, labels = [], []
     for sound, speech in recordings:
-        features = SpeechFeatures()
+        features, leveller, spoke = SpeechFeatures(), Leveller(), False
         for index, share in enumerate(spoken_shares(len(sound), speech)):
-            rows.append(features(sound[index * BLOCK_SAMPLES : (index + 1) * BLOCK_SAMPLES]))
-            labels.append(share >= 0.5)
+            block = sound[index * BLOCK_SAMPLES : (index + 1) * BLOCK_SAMPLES]
+            rows.append(features(leveller(block, after_speech=spoke)))  # as the localiser hands it over
+            labels.append(spoke := bool(share >= 0.5))
     if min(sum(labels), len(labels) - sum(labels)) < MIN_BLOCKS:
         raise BadInput("the speech detector needs at least 2 s of speech and 2 s without any to train on")
     # The paper trains on as many frames of noise as of speech.
@@ -42,4 +46,16 @@ def fit_svm(recordings: Iterable[tuple[Floats, Spans]]) -> Fit:
     # Platt's scaling without an offset makes the margin log odds and leaves the SVM's boundary in place.
     platt = LogisticRegression(fit_intercept=False, class_weight="balanced").fit(margins, labels)
     scale = platt.coef_[0, 0]
-    return {"weights": np.float32(scale * svm.coef_[0]), "bias": np.float32(scale * svm.intercept_)}
+    return {"weights": (scale * svm.coef_[0]).astype("f4"), "bias": (scale * svm.intercept_).astype("f4")}
+
+
+def fit_background(recordings: Iterable[tuple[Floats, Spans]]) -> Fit:
+    """The part `background`, from the same input as `fit_svm`. It needs many voices, in several rooms."""
+    frames = [
+        cepstra(sound[index * BLOCK_SAMPLES : (index + 1) * BLOCK_SAMPLES])
+        for sound, speech in recordings
+        for index in np.flatnonzero(spoken_shares(len(sound), speech) == 1)[::3]
+    ]
+    if len(frames) < MIN_BLOCKS:
+        raise BadInput("the model of voices at large needs at least 6 s of speech to train on")
+    return {"mixture": fit_mixture(np.concatenate(frames))}

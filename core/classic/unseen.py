@@ -13,10 +13,11 @@ from lookwho.core.messages.hearing import Voice
 
 LATELY_S = 0.8
 TURN_S = 2.0
-ROOM_VOICE_WEIGHT = 1.0
+ROOM_VOICE_WEIGHT = 0.5
 NAMING_S, NAMING_SHARE = 0.6, 0.6  # a name from the voice alone needs this much speech, and of its lists
 NEW_GUEST_S = 1.2  # a bark or a cough is shorter
-SAME_VOICE = 2.0  # a limit on `Moments.surprise`
+SAME_VOICE = 3.5  # a limit on `Moments.surprise`
+SUDDEN_CHANGE = 5.0  # of one block: another voice has taken over without a pause
 SAME_PLACE_DEG = 12.0
 PLACE_WEIGHT = 0.7
 
@@ -26,6 +27,11 @@ class Listener(msgspec.Struct):
     lately: Moments = msgspec.field(default_factory=Moments)
     turn: Moments = msgspec.field(default_factory=Moments)  # of the one who speaks out of view
     listed: dict[str, float] = {}  # the running mean of that turn's lists
+
+    @property
+    def settled(self) -> bool:
+        """The turn is long enough to tell its voice from others, and so to learn from."""
+        return self.turn.seconds > NEW_GUEST_S - 1e-6
 
     def hear(self, voice: Voice | None) -> None:
         if voice and voice.features is not None:
@@ -53,6 +59,10 @@ class Listener(msgspec.Struct):
         """The label of whoever speaks out of view, if it can be told yet, and how sure it is."""
         if voice.features is None:
             return None, 0.0
+        block = Moments()
+        block.add(voice.features)
+        if self.settled and self.turn.surprise(block) > SUDDEN_CHANGE:
+            self.end_turn()
         self.turn.add(voice.features, TURN_S)
         share, heard = TICK_S / self.turn.seconds, voice.candidates or {}
         listed = {
@@ -73,7 +83,7 @@ class Listener(msgspec.Struct):
         label = min(surprises, key=lambda label: surprises[label], default=None)
         if label and surprises[label] < SAME_VOICE:
             return label, 0.7
-        if self.turn.seconds < NEW_GUEST_S - 1e-6:
+        if not self.settled:
             return None, 0.0
         guest = crowd.meet(None, voice.tick)
         crowd.persons[guest].voice = msgspec.structs.replace(self.turn)

@@ -14,15 +14,16 @@ from lookwho.core.clock import RATE_HZ, TICK_S
 from lookwho.core.hearing.echoes import in_a_room
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Setup
+from lookwho.core.setup import Prints, Setup
+from lookwho.core.trained import fit_of
 
 UTTERANCE_BLOCKS = 5
 LISTED_SHARE = 0.4  # of the likeliest person's expectation; this is why lists differ in length
 ROOMS = 4
 MAX_ENROLLED_S = 60
 MIN_ENROLLED_S = 0.4
-# The most, in nats per frame, by which a model may explain an utterance worse than one made from it.
-MAX_MISFIT = 6.0
+# In nats per frame. The background model was made in rooms and from much more speech than anyone's own.
+BACKGROUND_HANDICAP = 1.0
 
 
 class HoldFilter:
@@ -42,13 +43,33 @@ class HoldFilter:
         return [frame for frame, held in self.frames if not held]
 
 
-class MixtureScorer:
-    """The stage. Its list is empty when the voice is like nobody's that is enrolled."""
+class Lister:
+    """Equation 3 always has a winner, so a model of voices at large competes too, for strangers."""
 
     def __init__(self, setup: Setup) -> None:
         self.mixtures = Mixtures(setup.enrolled.voices)
         self._length = setup.settings.classic.candidates
-        self._presence = Presence(self.mixtures.names, setup.settings.classic.burn_in_s)
+        rows = fit_of("background", setup)["mixture"]
+        self._background = Mixtures(Prints(("",) * len(rows), rows))
+
+    def __call__(self, utterance: Floats, names: Sequence[str]) -> dict[str, float]:
+        """At most M of the names, likeliest first. What their shares lack of one is a stranger's."""
+        if not names:
+            return {}
+        anyone = self._background.log_likelihoods(utterance, [""]) - BACKGROUND_HANDICAP
+        shares = expectation(np.hstack([self.mixtures.log_likelihoods(utterance, names), anyone]))
+        best = np.argsort(-shares, kind="stable")[: self._length + 1]
+        best = best[shares[best] >= LISTED_SHARE * shares[best[0]]]
+        listed = [index for index in best if index < len(names)][: self._length]
+        return {names[index]: float(shares[index] / shares[best].sum()) for index in listed}
+
+
+class MixtureScorer:
+    """The stage. Its list is empty when the voice is like nobody's that is enrolled."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.lister = Lister(setup)
+        self._presence = Presence(self.lister.mixtures.names, setup.settings.classic.burn_in_s)
         self._filter = HoldFilter()
 
     def step(self, inputs: Inputs) -> list[Voice]:
@@ -63,32 +84,11 @@ class MixtureScorer:
         return [Voice(inputs.tick, len(blocks) * TICK_S, candidates=candidates, features=features)]
 
     def _candidates(self, tick: int, utterance: Floats) -> dict[str, float]:
-        names = self._presence.to_compare(tick)
-        if not names:
-            return {}
-        shares = likeliest(self.mixtures.log_likelihoods(utterance, names), names, utterance, self._length)
+        shares = self.lister(utterance, self._presence.to_compare(tick))
         if not shares:
             return {}
         least = min(shares.values()) * LISTED_SHARE
         return {name: shares.get(name, least) for name in self._presence.admit(tick, list(shares))}
-
-
-def likeliest(scores: Floats, names: Sequence[str], utterance: Floats, length: int) -> dict[str, float]:
-    """The list of at most M people, likeliest first, with expectations that add up to one."""
-    if misfit(scores, utterance) > MAX_MISFIT:
-        return {}
-    shares = expectation(scores)
-    best = np.argsort(-shares, kind="stable")[:length]
-    best = best[shares[best] >= LISTED_SHARE * shares[best[0]]]
-    return {names[index]: float(shares[index] / shares[best].sum()) for index in best}
-
-
-def misfit(scores: Floats, utterance: Floats) -> float:
-    """Equation 3 always has a winner, even for a stranger. This does not depend on who else is enrolled."""
-    own = -0.5 * np.log(2 * np.pi * np.e * (utterance.var(axis=0) + 1)).sum()
-    # A Gaussian flatters the few frames that it was made from. Frames overlap, so about half count.
-    flattery = 2 * COEFFICIENTS / len(utterance)
-    return float(own - flattery - scores.mean(axis=0).max())
 
 
 class MixturePrinter:
