@@ -63,7 +63,7 @@ def features(image: Image, box: Box) -> Floats:
         if len(found):
             x, y, width, height = np.asarray(found)[np.argmax(votes)]
             points[index] = left + x + width / 2, top + y + height / 2
-    return points * (square.side / FEATURE_PX) + square[:2]
+    return np.asarray(points * (square.side / FEATURE_PX) + square[:2])
 
 
 def grey(image: Image) -> Image:

@@ -5,7 +5,7 @@ import numpy as np
 
 from lookwho.configs.classic import Classic
 from lookwho.core.arrays import Floats
-from lookwho.core.classic.descriptors import Faces, distances, gap, nearest
+from lookwho.core.classic.descriptors import FARTHEST_RIVAL, Faces, distances, gap, nearest, rivals_gap
 from lookwho.core.classic.moments import Moments
 from lookwho.core.classic.updating import Presence
 from lookwho.core.geometry import Box
@@ -19,10 +19,9 @@ SAME_FACE = 0.42  # both seen in this run
 KEEP_LABEL = 0.7  # a label once given outlasts a turn of the head
 SWITCH_MARGIN = 0.05
 # A stranger is about as near to several people in the gallery, so a match must stand out from its rivals.
-RIVALS, STANDS_OUT = 3, 0.86
+STANDS_OUT = 0.86
 FIRST_LOOK = 0.08  # and more so while it rests on few pictures
 WITH_VOICE, VOTES = 1.1, 5
-FARTHEST_RIVAL = 0.6  # stands in for the rivals that a small gallery lacks
 
 
 class Person(msgspec.Struct):
@@ -44,8 +43,13 @@ class Region(msgspec.Struct):
     prints: int = 0
     votes: int = 0  # how often more than not its voice was that of the person whom it most resembles
     listed: list[str] = []
-    limit: float = 0.0  # on the gap to someone in the gallery, from the latest search of all of it
+    rivals: float = FARTHEST_RIVAL  # `rivals_gap` in the latest search of the whole gallery
     distances: dict[str, tuple[float, float]] = {}  # X2 and X3 of `look`, for those that trials asked about
+
+    @property
+    def limit(self) -> float:
+        """On the gap to someone in the gallery."""
+        return (STANDS_OUT - FIRST_LOOK / max(self.prints, 1)) * self.rivals
 
 
 class Crowd(msgspec.Struct):
@@ -135,8 +139,7 @@ class Recogniser:
         if names:
             found = self.faces.distances(code, names)
             if len(names) == len(self.faces.names):
-                rivals = np.sort(np.append(gap(found), [FARTHEST_RIVAL] * (RIVALS + 1)))[1 : RIVALS + 1]
-                region.limit = (STANDS_OUT - FIRST_LOOK / region.prints) * float(rivals.mean())
+                region.rivals = rivals_gap(found)
             listed = nearest(found, names, self._length)
             region.distances = {name: tuple(found[names.index(name)].tolist()) for name in listed}
             region.listed = self._presence.admit(region.tick, listed)

@@ -17,6 +17,8 @@ PRIOR_FACES = 10  # eigenvalues from fewer faces than this are mostly chance, an
 
 COLOUR_WEIGHT = 0.05
 LISTED_RATIO = 1.25
+RIVALS = 3
+FARTHEST_RIVAL = 0.6  # stands in for the rivals that a small gallery lacks
 
 _COLOURS = HUE_SATURATION_BINS[0] * HUE_SATURATION_BINS[1]
 
@@ -65,6 +67,16 @@ def gap(both: Floats) -> Floats:
     """X2 and X3 as one distance. Colour counts for little, since it changes with the light."""
     total: Floats = both @ np.array([1.0, COLOUR_WEIGHT])
     return total
+
+
+def rivals_gap(to_everyone: Floats) -> float:
+    """How near a face is to those just behind its best match: as near as it comes to people by chance."""
+    return float(np.sort(np.append(gap(to_everyone), [FARTHEST_RIVAL] * (RIVALS + 1)))[1 : RIVALS + 1].mean())
+
+
+def normalised(both: Floats, rivals: float) -> Floats:
+    """For trials, X2 is "normalised with respect to the whole dataset": a blurred face is far from all."""
+    return both / np.array([max(rivals, 1e-3), 1])
 
 
 def nearest(both: Floats, names: Sequence[str], length: int) -> list[str]:

@@ -5,6 +5,7 @@ import numpy as np
 
 from lookwho.core.arrays import Floats, sigmoid
 from lookwho.core.classic.crowd import SETTLED_PRINTS, Crowd, Recogniser, Region
+from lookwho.core.classic.descriptors import normalised
 from lookwho.core.classic.gplm import Regression, logistic, softmax
 from lookwho.core.classic.speech import is_speech
 from lookwho.core.classic.trial import KEPT, lips_evidence, trial_table, union
@@ -28,6 +29,7 @@ IDENTIFY_TICKS = 5  # the paper describes each face once a second
 REMEMBERED_TICKS = 1500
 BEARING_DEG = 4.0  # how far a voice may seem to lie from its face
 DIRECTION_WEIGHT = 1.5
+RULED_OUT = 4.0  # a region whose log weight from direction is this far below the best
 OUT_OF_VIEW = -1.0  # the log weight of a speaker out of view, beside a face whose lips say nothing
 SURE = 0.8  # of the region, before its person's voice is learned
 MIN_QUALITY = 0.1  # below it a face has turned away, and would only blur its running mean
@@ -147,14 +149,18 @@ class TrialFusion:
         state = self.state
         regions = [state.crowd.regions[belief.face or 0] for belief in seen]
         lips = np.array([*(region.lips for region in regions), OUT_OF_VIEW])
-        weights = lips + DIRECTION_WEIGHT * self._direction_evidence(seen)
+        direction = DIRECTION_WEIGHT * self._direction_evidence(seen)
+        weights = lips + direction
         shares = softmax(weights)
-        best = self._choose(seen, regions, weights[:-1], voice, speech * (1 - shares[-1])) if seen else None
+        # The paper's robot turns to the voice, so that regions far from it take no part in the trial.
+        near = np.flatnonzero(direction[:-1] >= direction[:-1].max(initial=-np.inf) - RULED_OUT).tolist()
+        best = self._choose([seen[at] for at in near], weights[near], voice, speech * (1 - shares[-1]))
         if speech < 0.5:
             return None
         if shares[-1] > 0.5:
             return self._unseen(voice, speech * shares[-1])
         state.listener.end_turn()
+        best = None if best is None else near[best]
         if best is not None and (label := seen[best].label):
             seen[best].speaks, state.speaker = True, label
             if voice and voice.features is not None and shares[best] > SURE:
@@ -171,17 +177,20 @@ class TrialFusion:
         places = np.array([*np.exp(-0.5 * (np.array(offsets) / BEARING_DEG) ** 2), np.ones_like(ratios)])
         return np.asarray(np.log(places @ ratios / places.sum(axis=1) + 1e-6))
 
-    def _choose(
-        self, seen: list[Belief], regions: list[Region], weights: Floats, voice: Voice | None, speech: float
-    ) -> int | None:
+    def _choose(self, seen: list[Belief], weights: Floats, voice: Voice | None, speech: float) -> int | None:
         """The region of the trial's best row, if that passes the threshold or already holds the floor."""
+        if not seen:
+            return None
         crowd, listed = self.state.crowd, (voice and voice.candidates) or {}
+        regions = [crowd.regions[belief.face or 0] for belief in seen]
         candidates = union(listed, crowd.in_view(), *(region.listed for region in regions))
         if not candidates:
             for belief, share in zip(seen, softmax(weights), strict=True):
                 belief.speaking = speech * share
             return None
-        distances = np.array([self.recogniser.distances(region, candidates) for region in regions])
+        distances = np.array(
+            [normalised(np.array(self.recogniser.distances(r, candidates)), r.rivals) for r in regions]
+        )
         for row, region in zip(distances, regions, strict=True):
             if region.label:  # how well someone happens to match their enrolment says nothing of speaking
                 row[candidates.index(region.label)] = self._own_distances
@@ -190,30 +199,22 @@ class TrialFusion:
         for belief, probability in zip(seen, rows.max(axis=1) / max(rows.max(axis=1).sum(), 1), strict=True):
             belief.speaking = speech * probability
         best, column = (int(index) for index in np.unravel_index(rows.argmax(), rows.shape))
-        belief, name, passes = seen[best], candidates[column], rows.max() >= self._threshold
-        if passes and name not in crowd.in_view() and regions[best].label is None:
-            belief.label = regions[best].label = crowd.meet(name, regions[best].tick)
-        belief.cues = _cues(table[best, column])
-        return best if passes or belief.label == self.state.speaker else None
+        seen[best].cues = _cues(table[best, column])
+        return best if rows.max() >= self._threshold or seen[best].label == self.state.speaker else None
 
     def _unseen(self, voice: Voice | None, speech: float) -> Belief | None:
         state = self.state
-        clear = state.direction is not None and np.ptp(state.direction) > 1
-        azimuth_deg = (
-            self._compass.peak_deg(state.direction) if state.direction is not None and clear else None
-        )
-        if voice is None:
-            return None
-        label, sureness = state.listener.speaker(state.crowd, voice, azimuth_deg)
-        if label is None or voice.features is None:
+        azimuth_deg = None
+        if state.direction is not None and np.ptp(state.direction) > 1:
+            azimuth_deg = self._compass.peak_deg(state.direction)
+        label, sureness = state.listener.speaker(state.crowd, voice, azimuth_deg) if voice else (None, 0.0)
+        if label is None:
             return None
         person, state.speaker = state.crowd.persons[label], label
-        person.tick, person.azimuth_deg = voice.tick, azimuth_deg
-        if state.listener.settled:
-            person.voice.add(voice.features)
-        return Belief(
-            label, person.known, speech * sureness, True, bearing=_bearing(azimuth_deg), cues={"voice": 1}
-        )
+        person.azimuth_deg = azimuth_deg
+        belief = Belief(label, person.known, speech * sureness, True, bearing=_bearing(azimuth_deg))
+        belief.cues = {"voice": sureness}
+        return belief
 
 
 def _cues(row: Floats) -> dict[str, float]:

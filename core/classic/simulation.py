@@ -12,7 +12,7 @@ from lookwho.core.arrays import Floats, Image
 from lookwho.core.classic.appearance import AppearancePrinter
 from lookwho.core.classic.cascades import face_near
 from lookwho.core.classic.cepstra import cepstra
-from lookwho.core.classic.descriptors import Faces, nearest
+from lookwho.core.classic.descriptors import Faces, nearest, normalised, rivals_gap
 from lookwho.core.classic.lips import BetaBinomialReader
 from lookwho.core.classic.svm_training import Spans, spoken_shares
 from lookwho.core.classic.trial import lips_evidence, trial_table, union, voice_evidence
@@ -90,7 +90,7 @@ class Simulator:
 
     def _trial(self, half: dict[str, Material]) -> Trial:
         random = self._random
-        size = min(random.integers(GROUP_SIZES[0], GROUP_SIZES[1] + 1), len(half))
+        size = min(int(random.integers(GROUP_SIZES[0], GROUP_SIZES[1] + 1)), len(half))
         names = [str(name) for name in random.permutation(list(half))[:size]]
         speaker = int(random.integers(size))
         lips, looks = [], []
@@ -128,9 +128,8 @@ class Simulator:
                 frames = self._random.integers(len(clip.crops), size=3)
                 look = AppearancePrinter()(self._degraded([clip.crops[frame] for frame in frames]))[0]
                 distances = self._faces.distances(self._faces.code(look), self._faces.names)
-                material.looks.append(
-                    (distances, nearest(distances, self._faces.names, Classic().candidates))
-                )
+                listed = nearest(distances, self._faces.names, Classic().candidates)
+                material.looks.append((normalised(distances, rivals_gap(distances)), listed))
         return material
 
     def _listed(self, heard: Floats) -> dict[str, float]:

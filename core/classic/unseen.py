@@ -57,24 +57,36 @@ class Listener(msgspec.Struct):
 
     def speaker(self, crowd: Crowd, voice: Voice, azimuth_deg: float | None) -> tuple[str | None, float]:
         """The label of whoever speaks out of view, if it can be told yet, and how sure it is."""
-        if voice.features is None:
+        if voice.features is not None:
+            self._extend_turn(voice.features, voice.candidates or {})
+        if not self.turn.seconds:
             return None, 0.0
+        label, sureness = self._whose_turn(crowd, voice.tick, azimuth_deg)
+        if label:
+            crowd.persons[label].tick = voice.tick
+            if self.settled and voice.features is not None:
+                crowd.persons[label].voice.add(voice.features)
+        return label, sureness
+
+    def _extend_turn(self, features: Floats, heard: dict[str, float]) -> None:
         block = Moments()
-        block.add(voice.features)
+        block.add(features)
         if self.settled and self.turn.surprise(block) > SUDDEN_CHANGE:
             self.end_turn()
-        self.turn.add(voice.features, TURN_S)
-        share, heard = TICK_S / self.turn.seconds, voice.candidates or {}
+        self.turn.add(features, TURN_S)
+        share = TICK_S / self.turn.seconds
         listed = {
             name: (1 - share) * self.listed.get(name, 0) + share * heard.get(name, 0)
             for name in {**self.listed, **heard}
         }
         self.listed = {name: value for name, value in listed.items() if value > 0.01}
+
+    def _whose_turn(self, crowd: Crowd, tick: int, azimuth_deg: float | None) -> tuple[str | None, float]:
         seen = crowd.in_view()
         name = max(self.listed, key=lambda name: self.listed[name], default=None)
         if name and name not in seen and self.listed[name] >= NAMING_SHARE:
             ready = self.turn.seconds > NAMING_S - 1e-6 or name in crowd.persons
-            return (crowd.meet(name, voice.tick), self.listed[name]) if ready else (None, 0.0)
+            return (crowd.meet(name, tick), self.listed[name]) if ready else (None, 0.0)
         surprises = {
             label: person.voice.surprise(self.turn) + _displacement(person.azimuth_deg, azimuth_deg)
             for label, person in crowd.persons.items()
@@ -85,7 +97,7 @@ class Listener(msgspec.Struct):
             return label, 0.7
         if not self.settled:
             return None, 0.0
-        guest = crowd.meet(None, voice.tick)
+        guest = crowd.meet(None, tick)
         crowd.persons[guest].voice = msgspec.structs.replace(self.turn)
         return guest, 0.7
 

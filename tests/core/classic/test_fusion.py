@@ -72,6 +72,10 @@ def test_direction_tells_a_speaker_from_one_who_mouths(enrolled):
     assert Talk(*enrolled)(PAIR, "ben", at=-20, lips=["ada", "ben"])[0][1] == 2
 
 
+def test_a_face_far_from_the_voice_takes_no_part_even_if_the_voice_sounds_like_theirs():
+    assert Talk("ada", "ben")(PAIR, "ada", at=-20, lips=["ada", "ben"])[0] == ("ben", 2)
+
+
 def test_any_cue_may_be_missing():
     assert Talk("ada", "ben")(PAIR, "ben", lips=["ada", "ben"]) == [("ben", 2)]
     assert Talk("ada", "ben")(PAIR, lips=["ben"], sound=False) == [("ben", 2)]
