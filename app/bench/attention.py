@@ -9,7 +9,7 @@ import numpy as np
 
 from lookwho.core.attention.policy import Gaze
 from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, block_end_s, block_start_s, frame_times_s
-from lookwho.core.geometry import Bearing, wrap_deg
+from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
@@ -72,6 +72,7 @@ def follow(
 def looks(scenario: Scenario, track: Sequence[Bearing]) -> list[Look]:
     """A turn lasts until someone else starts."""
     times_s = block_start_s(0) + FRAME_S * np.arange(len(track))
+    pans_deg = np.array(track)[:, 0]
     takes = sorted(
         (t.start_s, n) for n, person in enumerate(scenario.people) for t in person.takes if t.audible
     )
@@ -80,10 +81,10 @@ def looks(scenario: Scenario, track: Sequence[Bearing]) -> list[Look]:
     for (start_s, who), (end_s, _) in zip(turns, [*turns[1:], (scenario.seconds, 0)], strict=True):
         frames = np.flatnonzero((times_s >= start_s) & (times_s < end_s))
         spot = scenario.people[who].spot
-        off_deg = np.array([wrap_deg(spot(times_s[n]).azimuth_deg - track[n].azimuth_deg) for n in frames])
+        off_deg = np.array([spot(times_s[n]).bearing.azimuth_deg - pans_deg[n] for n in frames])
         if len(frames) and abs(off_deg[0]) > CENTRED_DEG:
             delay_s = times_s[frames][abs(off_deg) <= CENTRED_DEG].min(initial=np.inf) - start_s
-            beyond_deg = -off_deg[abs(off_deg) < 90] * np.sign(off_deg[0])
+            beyond_deg = -off_deg * np.sign(off_deg[0])
             found.append(Look(start_s, float(off_deg[0]), float(delay_s), float(beyond_deg.max(initial=0))))
     return found
 

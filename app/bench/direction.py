@@ -138,7 +138,7 @@ def simulated(
 
 def measured(speech: Sequence[Floats], path: Path) -> Iterator[Trial]:
     """Responses in SOFA format, every 15 degrees up to 75, whose azimuth is positive on channel 1's side."""
-    import h5py
+    import h5py  # type: ignore[import-untyped, unused-ignore]
 
     random = np.random.default_rng(2009)
     with h5py.File(path) as sofa:

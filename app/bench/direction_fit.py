@@ -58,7 +58,7 @@ def _conversation(room: RandomRoom, speech: Sequence[Floats]) -> tuple[Floats, F
     )
     sound, targets = np.zeros((2, SAMPLES)), np.full((BLOCKS, len(SINES)), 0.02 / len(SINES))
     for start, end in spans:
-        dry = np.zeros(SAMPLES)
+        dry: Floats = np.zeros(SAMPLES)
         dry[start:end] = excerpt(speech, SAMPLES, random)[start:end]
         dry = coloured(dry, random.normal(0, 3, 6))
         point = room.place((0.6, 3.2), rise_m=0.5)

@@ -87,7 +87,7 @@ def read_speech(folder: Path) -> list[Floats]:
 
 
 def excerpt(speech: Sequence[Floats], samples: int, random: np.random.Generator) -> Floats:
-    voice = speech[random.integers(len(speech))]
+    voice = speech[int(random.integers(len(speech)))]
     return voice.take(random.integers(len(voice)) + np.arange(samples), mode="wrap")
 
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from lookwho.core.arrays import Floats
 from lookwho.core.fusion.bearings import Compass, offsets_deg
-from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG
+from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, wrap_deg
 
 KEPT = 0.7  # of the evidence, from one block to the next
 SURE = 3.0  # one clear block, or several dim ones
 SURE_OF_PERSON = 2.0  # where someone is known to be
-TIE = 1.0
+TIE = 1.5  # the grid alone can favour one image by almost this much
 WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
 
@@ -33,6 +33,10 @@ class Ears:
         self._block = np.zeros_like(AZIMUTHS_DEG) if direction is None else direction
         self._evidence = np.maximum(KEPT * self._evidence + self._block, 0)
 
+    def skip(self) -> None:
+        """Pass over a block that the motors drown, and forget nothing."""
+        self._block = np.zeros_like(AZIMUTHS_DEG)
+
     def support(self, azimuth_deg: float) -> float:
         """What the latest block says about a voice there: above zero for it, below zero against."""
         return float(self._block[abs(offsets_deg(azimuth_deg)) <= WIDTH_DEG].max())
@@ -41,10 +45,10 @@ class Ears:
         """Whether the voice that is heard now may well come from there."""
         evidence = self._evidence * (self._block > 0)
         there = evidence[abs(offsets_deg(azimuth_deg)) <= 2 * AZIMUTH_STEP_DEG].max()
-        return bool(there > max(evidence.max() - 2 * TIE, 0))
+        return bool(there > max(evidence.max() - TIE, 0))
 
-    def voices_deg(self, people_deg: Iterable[float]) -> list[float]:
-        """Where a voice is heard now, if that is clear; then its mirror image, if that fits as well."""
+    def voices_deg(self, people_deg: Iterable[float], front_deg: float) -> list[float]:
+        """Where a voice is heard now, if that is clear. Of two images that both fit, the front one first."""
         evidence = self._evidence * (self._block > 0)
         expected = any(evidence[abs(offsets_deg(deg)).argmin()] > SURE_OF_PERSON for deg in people_deg)
         if evidence.max() < SURE and not expected:
@@ -53,4 +57,5 @@ class Ears:
         elsewhere = evidence * (abs(offsets_deg(peak_deg)) > APART_DEG)
         if elsewhere.max() < evidence.max() - TIE:
             return [peak_deg]
-        return [peak_deg, float(AZIMUTHS_DEG[elsewhere.argmax()])]
+        both_deg = peak_deg, self._compass.peak_deg(elsewhere)
+        return sorted(both_deg, key=lambda deg: abs(wrap_deg(deg - front_deg)))

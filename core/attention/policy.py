@@ -22,6 +22,7 @@ SHORT_OF_VOICE_DEG = 4.0  # the face tells the rest, so the head never has to sw
 VOICE_DEADBAND_DEG = 5.0
 DOUBT_S = 1.2  # speech from where no face speaks, after which the mirror image is tried
 SIDESTEP_DEG = 30.0
+STILL_DEG = 2.5  # in one block; any more, and the motors are heard as a voice
 MAX_PLACES = 64
 
 
@@ -47,7 +48,7 @@ class Gaze:
         self._places: dict[str, Bearing] = {}  # where each person was last seen
         self._subject: Subject | None = None
         self._last_seen: Subject | None = None
-        self._pose = Bearing()
+        self._pose, self._moved_deg = Bearing(), 0.0
         self._target: Bearing | None = None
         self._manual = self._talked = False
 
@@ -69,7 +70,7 @@ class Gaze:
         """The three are about the same tick. Without the head's pose nothing sensed can be placed."""
         if poses is None or not poses.poses:
             return self._target
-        self._pose = poses.poses[-1]
+        self._pose, self._moved_deg = poses.poses[-1], float(np.ptp(poses.poses, axis=0).max())
         self._compass.update(poses, None)
         if self._compass.turning:  # a saccade: the picture is smeared, and the motors are the loudest sound
             return self._target
@@ -104,7 +105,12 @@ class Gaze:
                 subject.bearing, subject.person, self._last_seen = _bearing(face), face.person, subject
 
     def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
-        self._ears.hear(self._compass.to_base(hearing.direction))
+        on_head = self._rig.microphones.mount == "head"
+        front_deg = self._pose.azimuth_deg if on_head else 0.0
+        if on_head and self._moved_deg > STILL_DEG:
+            self._ears.skip()
+        else:
+            self._ears.hear(self._compass.to_base(hearing.direction))
         speakers = [
             subject
             for speaker in verdict.event.speakers
@@ -112,7 +118,7 @@ class Gaze:
             and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
-        voices_deg = self._ears.voices_deg(place.azimuth_deg for place in self._places.values())
+        voices_deg = self._ears.voices_deg((place.azimuth_deg for place in self._places.values()), front_deg)
         subject = self._subject
         held = subject is not None and self._speaks(subject, speakers, by_ear=not seen)
         speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech

@@ -89,6 +89,12 @@ def test_steps_aside_to_find_a_speaker_straight_behind(listeners):
     assert abs(at(track, 6.5)[0]) == abs(track[-1, 0]) == pytest.approx(150, abs=5)
 
 
+@pytest.mark.parametrize("first_deg", np.arange(10, 12, 0.25))
+def test_never_sweeps_past_a_speaker_to_the_mirror_image(first_deg):
+    _, (*_, look) = run(person("a", first_deg, (0.2, 2)), person("b", 60.7, (2.6, 5)), seconds=5)
+    assert look.overshoot_deg < 1
+
+
 def test_without_a_camera_it_checks_once_and_then_rests_on_the_voice():
     track, _ = run(person("a", 0, (1, 12)), seconds=12, camera=False)
     assert abs(track[round(5 / FRAME_S) :, 0]).max() < 6
