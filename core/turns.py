@@ -40,7 +40,8 @@ class TurnTracker:
         for speaker in event.speakers:
             person = resolve(speaker.person, aliases or {})
             known = speaker.known if person == speaker.person else not is_guest(person)
-            self._extend(Turn(person, known, start_s, event.t, speaker.confidence))
+            since_s = round(start_s - speaker.unreported_s, 3)
+            self._extend(Turn(person, known, since_s, event.t, speaker.confidence))
         return over + self._close(event.t, math.inf)
 
     def rename(self, old: str, new: str) -> None:

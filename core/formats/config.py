@@ -17,7 +17,8 @@ S = TypeVar("S", bound=Section)
 
 def read_config(path: Path, kind: type[S]) -> S:
     try:
-        return msgspec.convert(tomllib.loads(read_text(path)), kind)
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+        return msgspec.convert(tomllib.loads(text), kind, strict=False)  # a number may stand in quotes
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from error
     except msgspec.ValidationError as error:

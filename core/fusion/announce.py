@@ -23,6 +23,7 @@ class Belief:
     box: Box | None = None
     bearing: Bearing | None = None  # of the face, or of the voice
     cues: dict[str, float] = field(default_factory=dict)
+    unreported_s: float = 0.0
     identify: bool = False  # another embedding of the face would help
 
 
@@ -30,6 +31,7 @@ def announce(
     inputs: Inputs, beliefs: Sequence[Belief], aliases: Sequence[tuple[str, str]] = ()
 ) -> list[Message]:
     speakers, faces, remembered = [], [], []
+    boxes_at_t = {report.face: report.box_at_t for report in inputs.all(FaceReport)}
     for belief in sorted(beliefs, key=lambda belief: -belief.speaking):
         azimuth, elevation = (
             (round(float(deg), 1) for deg in belief.bearing) if belief.bearing else (None, None)
@@ -37,9 +39,10 @@ def announce(
         speaking = round(float(belief.speaking), 5)
         if belief.label and belief.speaks:
             cues = {cue: round(float(share), 2) for cue, share in belief.cues.items()}
-            speakers.append(Speaker(belief.label, belief.known, belief.face, azimuth, speaking, cues))
+            late_s = round(belief.unreported_s, 1)
+            speakers.append(Speaker(belief.label, belief.known, belief.face, azimuth, speaking, cues, late_s))
         if belief.face is not None and belief.box:
-            x, y, width, height = (round(float(value)) for value in belief.box)
+            x, y, width, height = (round(float(value)) for value in boxes_at_t.get(belief.face) or belief.box)
             box = (x, y, width, height)
             faces.append(Face(belief.face, box, belief.label, belief.known, speaking, azimuth, elevation))
         elif belief.label:

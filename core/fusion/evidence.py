@@ -86,7 +86,7 @@ class Ears(msgspec.Struct):
 
     @property
     def paused(self) -> bool:
-        return self.speech is None or bool(self.speech[5:].max() < 0.4)
+        return self.speech is None or bool(self.speech[4:].max() < 0.3)
 
 
 def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int, *, has_picture: bool) -> Floats:

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import TICK_S
 from lookwho.core.fusion import filter
-from lookwho.core.fusion.evidence import CUES
+from lookwho.core.fusion.evidence import CUES, Candidate
 from lookwho.core.fusion.stage import Fusion, Weighing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
@@ -26,6 +26,7 @@ from lookwho.core.parts import Inputs
 from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import Fit
 
+REAL_LIPS_LOG_ODDS = -1.0  # people in conversation move their lips less clearly than those who recite
 HIDDEN_UNITS = 12
 PENALTY = {"linear": 1.0, "hidden": 6.0, "hidden_bias": 1.0, "output": 6.0}
 
@@ -65,11 +66,19 @@ def handicaps(lesson: Lesson) -> Iterator[Lesson]:
     """The lesson whole, and as users with fewer devices or no gallery would have it."""
     strangers = replace(lesson, setup=msgspec.structs.replace(lesson.setup, enrolled=Enrolled()))
     yield lesson
+    yield _with_lips_moved(without(strangers, "direction"), REAL_LIPS_LOG_ODDS)
     yield without(lesson, "direction")
-    yield without(strangers, "direction")
-    yield without(lesson, "picture", "direction")
-    yield without(strangers, "picture")
-    yield without(strangers, "sound")
+    if any(tick.all(FaceReport) for tick in lesson.ticks):
+        yield without(strangers, "sound")
+
+
+def _with_lips_moved(lesson: Lesson, log_odds: float) -> Lesson:
+    def move(message: Message) -> Message:
+        if isinstance(message, FaceReport) and message.lips is not None:
+            return msgspec.structs.replace(message, lips=message.lips + log_odds)
+        return message
+
+    return replace(lesson, ticks=[Inputs(tick.tick, list(map(move, tick.messages))) for tick in lesson.ticks])
 
 
 def without(lesson: Lesson, *cues: str) -> Lesson:
@@ -101,44 +110,39 @@ def with_weights(setup: Setup, weights: Fit) -> Setup:
 
 
 def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
-    """Runs fusion, then works out with hindsight which true person each of its persons was."""
+    """Runs fusion, and works out for each tick which of its candidates truly speak."""
     weighings: list[Weighing] = []
     fusion = Fusion(with_weights(lesson.setup, weights), weighings.append)
-    votes: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    certain: list[list[str | None]] = []
+    # A guest is whoever did most of the speaking that they have been credited with so far.
+    credited: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for inputs in lesson.ticks:
         fusion.step(inputs)
+        candidates, rows, any_speech = weighings.pop()
         t_s = (inputs.tick - 0.5) * TICK_S
-        certain.append([])
-        for candidate in weighings[-1].candidates:
-            person, box = candidate.person, candidate.track.box if candidate.track else None
-            named = (lesson.face_of(t_s, box) if box else None) or (
-                None if person.named_by_voice else person.name
-            )
-            certain[-1].append(named)
-            if named:
-                votes[person.key][named] += 5
-            elif person.speaking > 0.5:
-                votes[person.key].update(lesson.speaking(t_s))
-    for weighing, names in zip(weighings, certain, strict=True):
-        truth = lesson.speaking((weighing.tick - 0.5) * TICK_S)
-        *met, _newcomer = (
-            name or next((voted for voted, _ in votes[c.person.key].most_common(1)), None)
-            for name, c in zip(names, weighing.candidates, strict=True)
-        )
-        speakers = {_best_of(name, met, weighing) for name in truth}
+        truth = lesson.speaking(t_s)
+        names: list[str | None] = []
+        for candidate in candidates[:-1]:
+            votes, box = credited[candidate.person.key], candidate.track.box if candidate.track else None
+            name = (lesson.face_of(t_s, box) if box else None) or candidate.person.name
+            votes.update([name] if name else [])
+            names.append(name or max(votes, key=votes.__getitem__, default=None))
+        for candidate in candidates:
+            credited[candidate.person.key].update(sorted(truth) if candidate.person.speaking > 0.5 else [])
+        speakers = {_best_of(name, names, candidates) for name in truth}
         clear = len(speakers) == len(truth) <= 2
-        if weighing.any_speech[0] == 0:  # without sound only faces can speak
-            speakers = {index for index in speakers if weighing.candidates[index].track}
+        if any_speech[0] == 0:  # without sound only faces can speak
+            speakers = {index for index in speakers if candidates[index].track}
             truth = truth if speakers else set()
-        yield Example(weighing.rows, weighing.any_speech, bool(truth), sorted(speakers) if clear else [])
+        yield Example(rows, any_speech, bool(truth), sorted(speakers) if clear else [])
 
 
-def _best_of(name: str, met: list[str | None], weighing: Weighing) -> int:
-    """The candidate who is that person: their face, else the first label they got, else the newcomer."""
-    own = [index for index, other in enumerate(met) if other == name]
-    candidates = weighing.candidates
-    return min(own, key=lambda n: (candidates[n].track is None, candidates[n].person.key), default=len(met))
+def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) -> int:
+    """The candidate who is that person: their face, else their name, else their first label, else the last."""
+
+    def doubt(index: int) -> tuple[bool, bool, int]:
+        return candidates[index].track is None, not candidates[index].person.name, candidates[index].person.key
+
+    return min((index for index, other in enumerate(names) if other == name), key=doubt, default=len(names))
 
 
 def fit_examples(met: Sequence[Example], start: Fit) -> Fit:

@@ -45,7 +45,6 @@ class State(msgspec.Struct):
 class Weighing(NamedTuple):
     """One tick's evidence, as training needs it."""
 
-    tick: int
     candidates: list[Candidate]
     rows: Floats
     any_speech: Floats
@@ -101,6 +100,8 @@ class Fusion:
                 belief = beliefs.setdefault(person.key, self._belief(candidate, person))
                 belief.speaks |= index in speaks
                 belief.cues = belief.cues or cues
+                if candidate.new and person.label and index in speaks:
+                    belief.unreported_s = max(candidate.person.spoken_s - TICK_S, 0)
         aliases, state.roster.aliases = state.roster.aliases, []
         return announce(inputs, list(beliefs.values()), aliases)
 
@@ -153,7 +154,7 @@ class Fusion:
         state = self.state
         any_speech = evidence.any_speech(rows, state.ears, state.spoke)
         if self._tap:
-            self._tap(Weighing(tick, candidates, rows, any_speech))
+            self._tap(Weighing(candidates, rows, any_speech))
         possible = np.array([state.ears.speech is not None or c.track is not None for c in candidates])
         state.spoke = filter.anyone_speaks(any_speech, self._fit) * bool(possible.any())
         weights = filter.scores(rows, self._fit) - 50 * ~possible[:, None]

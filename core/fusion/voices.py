@@ -4,7 +4,7 @@ import msgspec
 
 from lookwho.core.arrays import Floats, unit
 from lookwho.core.clock import TICK_S
-from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.catalogue import Catalogue, Match
 from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.messages.hearing import Voice
 
@@ -13,6 +13,7 @@ SAME_VOICE = 0.62  # the cosine between two accounts of one voice in one room
 SAME_VOICE_S = 1.5  # and how much speech each needs
 TAKE_BACK = 0.07  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
+AMONG_FACES_S = 1.0
 HISTORY_TICKS = 8
 
 
@@ -96,7 +97,7 @@ class Voices:
                 (twin, person) if seen or (person.guest and _newer(twin, person)) else (person, twin)
             )
             self._roster.merge(unseen, heir)
-        elif not seen and (match is None or match.margin < -0.25 + 0.25 * (person.spoken_s / HOLD_S) ** 2):
+        elif not seen and _is_stranger(person, match, among_faces=bool(in_view)):
             self._roster.make_guest(person)
 
     def _twin(self, person: Person, voice: Floats, *, seen: bool) -> Person | None:
@@ -109,6 +110,13 @@ class Voices:
         ]
         cosine, twin = max(likeness, key=lambda pair: pair[0], default=(0.0, None))
         return twin if cosine >= SAME_VOICE and (person.label or not seen) else None
+
+
+def _is_stranger(person: Person, match: Match | None, *, among_faces: bool) -> bool:
+    """Whether an unseen voice has talked long enough to be neither in the gallery nor a face misjudged."""
+    if among_faces and person.spoken_s < AMONG_FACES_S:
+        return False
+    return match is None or match.margin < -0.25 * (1 - (person.spoken_s / HOLD_S) ** 2)
 
 
 def _newer(guest: Person, than: Person) -> bool:

@@ -14,9 +14,9 @@ from lookwho.core.setup import Setup
 
 WINDOW_FRAMES = 28
 SHORTEST_FRAMES = 10  # less than this says nothing about a voice
-PAUSE_FRAMES = 5  # after such a pause someone else may be speaking
+PAUSE_FRAMES = 6  # after such a pause someone else may be speaking
 STEP_FRAMES = 8  # new speech that is worth another pass
-SPEECH_PROBABILITY = 0.4
+SPEECH_PROBABILITY = 0.3
 
 
 class VoiceScorer:

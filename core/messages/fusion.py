@@ -5,13 +5,14 @@ from lookwho.core.messages.base import Message, Record
 from lookwho.core.setup import Enrolled
 
 
-class Speaker(Record, frozen=True):
+class Speaker(Record, frozen=True, omit_defaults=True):
     person: str
     known: bool
     face: int | None  # None out of view
     azimuth_deg: float | None
     confidence: float
     cues: dict[str, float] = {}  # each cue's share of the evidence for this speaker  # noqa: RUF012
+    unreported_s: float = 0.0  # how long they had been speaking when it first became clear who they are
 
 
 class Face(Record, frozen=True):
@@ -52,6 +53,13 @@ class GalleryChange(Message, frozen=True):
     enrolled: Enrolled  # the whole gallery as it is now
     old: str
     new: str | None  # None to forget
+
+
+class GalleryHistory(Message, frozen=True):
+    """Every change of the run so far, so that a fusion stage that has missed some can catch up."""
+
+    enrolled: Enrolled
+    changes: tuple[tuple[str, str | None], ...]  # (old, new), as in `GalleryChange`
 
 
 class Focus(Message, frozen=True):

@@ -1,0 +1,188 @@
+"""Fusion on made-up cues, where each case can be stated exactly."""
+
+import numpy as np
+import pytest
+
+from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.core.arrays import unit
+from lookwho.core.fusion.bearings import offsets_deg
+from lookwho.core.fusion.stage import Fusion
+from lookwho.core.geometry import Bearing, Box, Lens
+from lookwho.core.messages.fusion import GalleryChange
+from lookwho.core.messages.hearing import Hearing, Voice
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.parts import Inputs
+from lookwho.core.setup import Enrolled, Prints, Setup
+from lookwho.core.trained import fit_of
+
+RIG = Rig(Camera(80), Microphones(((0, 0.1), (0, -0.1))))
+LENS = Lens((1280, 720), 80)
+RANDOM = np.random.default_rng(1)
+LOOKS = {name: unit(RANDOM.standard_normal(128)) for name in ("ada", "ben", "cy", "di", "ed", "flo")}
+SOUNDS = {name: unit(RANDOM.standard_normal(192)) for name in LOOKS}
+CENTRE = fit_of("fusion", Setup())["voice_centre"]
+
+
+def prints(names, rows):
+    return Prints(tuple(names), np.array(rows, np.float32)) if names else Prints.empty()
+
+
+class Scene:
+    def __init__(self, faces=(), voices=()):
+        enrolled = Enrolled(
+            prints(faces, [LOOKS[name] for name in faces]),
+            prints(voices, [CENTRE + 0.7 * SOUNDS[name] for name in voices]),
+        )
+        self.setup = Setup(rig=RIG, enrolled=enrolled)
+        self.fusion, self.tick, self.aliases = Fusion(self.setup), 0, []
+        self.random = np.random.default_rng(2)
+        self.seats = {}  # face id: (name, azimuth_deg)
+
+    def run(self, seconds, talking=(), mouthing=(), pan_deg=0.0, direction=True, own_voice=False):
+        """`talking` maps names to azimuths. Returns the last event."""
+        talking = dict(talking)
+        for count in range(round(seconds * 5)):
+            self.tick += 1
+            messages = [
+                Poses(self.tick, (Bearing(pan_deg),) * 5),
+                View(self.tick, LENS.size, tuple(self.seats)),
+            ]
+            messages += self.hear(count, talking, pan_deg, direction, own_voice)
+            messages += [self.see(face, talking, mouthing, pan_deg) for face in self.seats]
+            verdict = self.fusion.step(Inputs(self.tick, messages))[0]
+            self.aliases += verdict.aliases
+        return verdict.event
+
+    def hear(self, count, talking, pan_deg, direction, own_voice):
+        peaks = sum(15 * np.exp(-((offsets_deg(deg - pan_deg) / 5) ** 2)) for deg in talking.values())
+        evidence = np.log(0.1 + peaks) if talking else np.zeros(180)
+        speech = np.full(5, 0.99 if talking else 0.01)
+        yield Hearing(self.tick, speech, evidence if direction else None, own_voice=own_voice)
+        if talking and count and not own_voice:
+            voice = unit(sum(SOUNDS[name] for name in talking)) + 0.9 * unit(self.random.standard_normal(192))
+            yield Voice(self.tick, min(0.2 + 0.2 * count, 1.12), CENTRE + 0.7 * unit(voice))
+
+    def see(self, face, talking, mouthing, pan_deg):
+        name, azimuth_deg = self.seats[face]
+        x, y = LENS.point(Bearing(azimuth_deg), Bearing(pan_deg))
+        moves = name in talking or name in mouthing
+        return FaceReport(
+            self.tick,
+            face,
+            Box(x - 50, y - 50, 100, 100),
+            motion=np.full(5, 0.03 if moves else 0.002),
+            lips=np.full(5, 3.0 if name in talking else -2.0) if moves and talking else None,
+            embedding=LOOKS[name] + 0.6 * unit(self.random.standard_normal(128)),
+            quality=0.9,
+        )
+
+
+def said(event):
+    return sorted((speaker.person, speaker.face) for speaker in event.speakers)
+
+
+@pytest.fixture
+def pair():
+    scene = Scene(faces=("ada", "ben", "cy"), voices=("ada", "ben", "cy"))
+    scene.seats = {1: ("ada", 20), 2: ("ben", -20)}
+    scene.run(1)
+    return scene
+
+
+def test_the_floor_passes_and_silence_has_no_speaker(pair):
+    assert said(pair.run(2, {"ada": 20})) == [("ada", 1)]
+    event = pair.run(0.8, {"ben": -20})
+    assert said(event) == [("ben", 2)]
+    assert event.speakers[0].azimuth_deg == pytest.approx(-20, abs=0.2)
+    assert sum(event.speakers[0].cues.values()) == pytest.approx(1, abs=0.03)
+    assert said(pair.run(0.6)) == []
+
+
+def test_lips_without_their_sound_are_not_speech(pair):
+    assert said(pair.run(2, mouthing=["ben"])) == []
+    assert said(pair.run(2, {"ada": 20}, mouthing=["ben"])) == [("ada", 1)]
+
+
+def test_two_at_once_are_both_reported(pair):
+    pair.run(1, {"ada": 20})
+    assert said(pair.run(1, {"ada": 20, "ben": -20})) == [("ada", 1), ("ben", 2)]
+
+
+def test_a_speaker_out_of_view_is_named_by_voice_in_the_base_frame(pair):
+    event = pair.run(2, {"cy": 80}, pan_deg=15)
+    assert said(event) == [("cy", None)]
+    assert event.speakers[0].azimuth_deg == pytest.approx(80, abs=2)
+
+
+def test_names_follow_a_change_of_seats(pair):
+    pair.seats = {3: ("ada", -20), 4: ("ben", 20)}
+    assert said(pair.run(1, {"ada": -20})) == [("ada", 3)]
+
+
+def test_a_name_is_on_one_face_only(pair):
+    pair.seats[3] = ("ada", 0)  # her photograph
+    assert [face.person for face in pair.run(2).faces].count("ada") == 1
+
+
+def test_the_robots_own_voice_is_nobody(pair):
+    assert said(pair.run(3, {"flo": 70}, own_voice=True)) == []
+    assert pair.fusion.state.roster.guests_used == 0
+
+
+def test_a_stranger_keeps_one_label_after_six_minutes_and_a_restart(pair):
+    pair.seats[3] = ("di", 0)
+    assert said(pair.run(4, {"di": 0})) == [("guest-1", 3)]
+    pair.seats = {4: ("ed", 0)}
+    assert [face.person for face in pair.run(360).faces] == ["guest-2"]
+    snapshot, pair.fusion = pair.fusion.snapshot(), Fusion(pair.setup)
+    pair.fusion.restore(snapshot)
+    pair.seats[5] = ("di", 25)
+    assert said(pair.run(1, {"di": 25})) == [("guest-1", 5)]
+
+
+def test_a_voice_learned_in_view_names_its_owner_out_of_view():
+    scene = Scene(faces=("ada", "ben"))
+    scene.seats = {1: ("ada", 20), 2: ("ben", -20)}
+    for name, azimuth_deg in scene.seats.values():
+        scene.run(4, {name: azimuth_deg}, direction=False)
+        scene.run(1)
+    scene.seats = {}
+    assert said(scene.run(2, {"ada": 90}, direction=False)) == [("ada", None)]
+
+
+def test_a_face_gets_the_name_of_a_voice_enrolled_alone():
+    scene = Scene(voices=("ada", "ben"))
+    scene.seats = {1: ("ada", 20)}
+    assert said(scene.run(3, {"ada": 20})) == [("ada", 1)]
+    assert scene.aliases == [("guest-1", "ada")]
+
+
+def test_six_unseen_strangers_get_six_lasting_labels():
+    scene, labels = Scene(), []
+    for name in [*LOOKS, *LOOKS]:
+        labels += said(scene.run(4, {name: 0}, direction=False))
+        scene.run(0.6)
+    assert len(set(labels)) == 6
+    assert labels[:6] == labels[6:]
+
+
+def test_a_guest_heard_from_aside_keeps_the_label_when_the_head_finds_their_face(pair):
+    assert said(pair.run(3, {"di": 70})) == [("guest-1", None)]
+    pair.seats = {3: ("di", 70)}
+    assert said(pair.run(1, {"di": 70}, pan_deg=70)) == [("guest-1", 3)]
+
+
+def test_a_tick_with_no_messages_is_still_answered(pair):
+    verdict, _focus = pair.fusion.step(Inputs(pair.tick + 1))
+    assert verdict.event.speakers == ()
+
+
+def test_the_user_names_a_guest_and_forgets_someone_during_a_run(pair):
+    pair.seats[3] = ("di", 0)
+    pair.run(1)
+    enrolled = Enrolled(prints(["ben", "Di"], [LOOKS["ben"], LOOKS["di"]]))
+    changes = [GalleryChange(0, enrolled, "guest-1", "Di"), GalleryChange(0, enrolled, "ada", None)]
+    pair.tick += 1
+    assert pair.fusion.step(Inputs(pair.tick, changes))[0].aliases == (("guest-1", "Di"),)
+    assert [face.person for face in pair.run(1).faces] == ["guest-2", "ben", "Di"]
