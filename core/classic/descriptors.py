@@ -76,7 +76,7 @@ def rivals_gap(to_everyone: Floats) -> float:
 
 def normalised(both: Floats, rivals: float) -> Floats:
     """For trials, X2 is "normalised with respect to the whole dataset": a blurred face is far from all."""
-    return both / np.array([max(rivals, 1e-3), 1])
+    return np.asarray(both / np.array([max(rivals, 1e-3), 1]))
 
 
 def nearest(both: Floats, names: Sequence[str], length: int) -> list[str]:

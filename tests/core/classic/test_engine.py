@@ -5,9 +5,9 @@ from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 from lookwho.hardware.room.talkers import clips_in
 
 
-def test_enrols_and_names_the_built_in_people_without_any_model(lookwho, tmp_path):
+def test_enrols_and_names_a_built_in_person_and_not_a_stranger_without_any_model(lookwho, tmp_path):
     options = ["--engine", "classic", "--gallery", tmp_path / "g.db", "--models", tmp_path]
-    lookwho("enroll", "--from", PEOPLE_DIR, *options)
+    lookwho("enroll", "ben", clips_in(PEOPLE_DIR / "ben")[0], *options)
     clips = {name: clips_in(TALKERS_DIR / person)[0] for name, person in (("ben", "ben"), ("guest-1", "dev"))}
     lookwho("replay", *clips.values(), "--out", tmp_path / "out", *options)
     found = []
