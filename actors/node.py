@@ -77,7 +77,7 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
     `join` is the address of another private node of this process, with which it forms a cluster.
     """
     with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(_scratch_folder())
+        folder = stack.enter_context(scratch_folder())
         if join is None:
             stack.callback(_reread_environment)
             stack.enter_context(_environment(privacy.private_token()))
@@ -124,14 +124,15 @@ def _stop(node: Node) -> None:
 
 
 @contextlib.contextmanager
-def _scratch_folder() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     """An owner-only folder. A shell removes it when our end of a pipe closes, so after `kill -9` too."""
     folder = tempfile.mkdtemp(prefix="lookwho-")
-    script = 'read clean || sleep 3; rm -rf -- "$0"'  # orphaned workers need a moment to stop writing
+    # In the background, as Ray kills an actor's own children. Orphaned workers need a moment to stop writing.
+    script = 'exec 3<&0; (read clean <&3 || sleep 3; rm -rf -- "$0") &'
     janitor = subprocess.Popen(
         ["sh", "-c", script, folder],
         stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )

@@ -43,10 +43,9 @@ def live(environment, temporary, *args):
             with contextlib.suppress(psutil.Error):
                 process.kill()
     give_up_s = time.monotonic() + 30  # well within the minute for which Ray's own agents would stay
-    while (left := [one for one in family if lives(one)]) and time.monotonic() < give_up_s:
+    while (left := [*filter(lives, family), *temporary.glob("lookwho-*")]) and time.monotonic() < give_up_s:
         time.sleep(0.1)
     assert len(family) > 7 and not left
-    assert not list(temporary.glob("lookwho-*"))
 
 
 def lives(process):
@@ -58,7 +57,7 @@ def lives(process):
 def test_a_file_plays_to_its_end_and_nothing_leaves_the_machine(
     environment, clip, data, loopback_only, program, tmp_path
 ):
-    trace = [program("strace"), "-f", "--seccomp-bpf", "-o", tmp_path / "trace"]
+    trace = [program("strace"), "-f", "--seccomp-bpf", "-s256", "-o", tmp_path / "trace"]
     trace += ["-e", "trace=connect,bind,sendto,sendmmsg,execve"]
     command = [sys.executable, "-m", "lookwho", "live", "--source", clip, "--json", "--out", tmp_path]
     command += ["--rig", data / "scenes/rig.toml"]

@@ -28,7 +28,7 @@ class SoundServer:
     """PulseAudio with a null sink that plays `TONES_HZ`. In `environment` ALSA knows of nothing else."""
 
     def __init__(self, folder, program):
-        self._folder, self._programs = folder, (program("pulseaudio"), program("paplay"))
+        self._folder, self._programs = folder, (program("pulseaudio"), program("paplay"), program("pactl"))
         self._processes = []
         (folder / "alsa.conf").write_text(
             'pcm.default { type pulse device "room.monitor" }\n'
@@ -46,7 +46,7 @@ class SoundServer:
             file.writeframes(tones(0, RATE_HZ, 4).tobytes() * 120)
 
     def plug(self):
-        folder, (server, player) = self._folder, self._programs
+        folder, (server, player, control) = self._folder, self._programs
         environment = os.environ | self.environment | {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
         environment["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={folder}/no-bus"
         layout = "front-left,front-right,rear-left,rear-right"
@@ -57,7 +57,7 @@ class SoundServer:
         plain = ["-n", "--exit-idle-time=-1", "--use-pid-file=no", "--realtime=no", "--high-priority=no"]
         (folder / "socket").unlink(missing_ok=True)
         self._processes = [subprocess.Popen([server, *plain, "--disable-shm", *modules], env=environment)]
-        while not (folder / "socket").exists():
+        while subprocess.run([control, "info"], env=environment, capture_output=True).returncode:
             assert self._processes[0].poll() is None
             time.sleep(0.02)
         playing = [player, f"--channel-map={layout}", folder / "tones.wav"]

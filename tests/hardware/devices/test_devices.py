@@ -57,7 +57,8 @@ def pitches_hz(blocks):
         for one in blocks
         if one.samples is not None and one.samples.std() > 0.1 and not one.lost_s
     )
-    return (np.abs(np.fft.rfft(next(loud))).argmax(axis=1) * 5).tolist()
+    peaks_hz = np.abs(np.fft.rfft(next(loud))).argmax(axis=1) * 5
+    return pytest.approx(peaks_hz.tolist(), abs=10)  # a busy sound server clicks, which moves a peak
 
 
 def grey(blocks):
@@ -79,12 +80,13 @@ def test_a_name_that_fits_no_one_microphone_is_refused_with_the_choices(server, 
 
 def test_an_unplugged_microphone_is_a_counted_gap_and_is_taken_back(server, caplog):
     with blocks_of("sound", channels=(0, 3), positions_m=PAIR) as blocks:
-        before = pitches_hz(blocks)
+        tones_hz = [TONES_HZ[0], TONES_HZ[3]]
+        assert pitches_hz(blocks) == tones_hz
         server.unplug()
         gap = next(block for block in blocks if block.samples is None and "going on without" in caplog.text)
         assert gap.lost_s == pytest.approx(0.2)
         server.plug()
-        assert pitches_hz(blocks) == before
+        assert pitches_hz(blocks) == tones_hz
     assert "the microphone is back" in caplog.text
 
 
