@@ -62,7 +62,7 @@ class Scored(NamedTuple):
 def read_labels(paths: Sequence[Path]) -> Labels:
     """From RTTM, UEM and AVA files, and from folders of them."""
     labels = Labels([], [], [])
-    for path in dict.fromkeys(file.resolve() for given in paths for file in _label_files(given)):
+    for path in dict.fromkeys(file.resolve() for given in paths for file in label_files(given)):
         if path.suffix.lower() == ".uem":
             labels.spans.append((path, read_uem(path)))
         elif path.suffix.lower() in (".csv", ".tsv"):
@@ -87,12 +87,12 @@ def score(
     is_ava = not runs and results.suffix.lower() in (".csv", ".tsv")
     predicted = by_video(read_ava(results)) if is_ava else {}
     said = {} if runs or is_ava else read_rttm(results) or {results.stem: []}
-    spans = _paired(labels.spans, [*runs, *predicted, *said])
+    spans = paired(labels.spans, [*runs, *predicted, *said])
     scored = Scored({}, {}, runs)
-    for name, truth in _paired(labels.turns, runs or said, results).items():
+    for name, truth in paired(labels.turns, runs or said, results).items():
         turns = runs[name].turns(causal=causal) if runs else said[name]
         scored.turns[name] = Alignment(truth, turns, spans.get(name), collar_s, strangers)
-    for name, boxes in _paired(labels.faces, runs or predicted, results).items():
+    for name, boxes in paired(labels.faces, runs or predicted, results).items():
         inside = [
             box for box in boxes if name not in spans or any(a <= box.time_s <= b for a, b in spans[name])
         ]
@@ -151,7 +151,7 @@ def _turn_figure(units: Floats, figure: str) -> Callable[[Floats], float]:
     return lambda counts: float(getattr(Score(*(counts @ units)), figure))
 
 
-def _label_files(path: Path) -> list[Path]:
+def label_files(path: Path) -> list[Path]:
     """A folder may also hold results, and tables that are not labels."""
     if not path.is_dir():
         return [path]
@@ -167,10 +167,10 @@ def _has_labels(path: Path) -> bool:
     return b"speaking" in opening and path.name != "ava.csv"
 
 
-def _paired(found: Found[T], names: Collection[str], results: Path | None = None) -> dict[str, T]:
+def paired(found: Found[T], names: Collection[str], results: Path | None = None) -> dict[str, T]:
     """What the label files say of each of these recordings. With `results`, those left over are reported."""
     known = {name_key(name): name for name in names}
-    paired: dict[str, tuple[Path, T]] = {}
+    pairs: dict[str, tuple[Path, T]] = {}
     lacking = []
     for path, recordings in found:
         # A file of one recording goes by its own path first: `a/talk.rttm` is for the results `a/talk`.
@@ -183,13 +183,13 @@ def _paired(found: Found[T], names: Collection[str], results: Path | None = None
                 log.warning("taking the labels of %r in %s to be those of %r", recording, path, name)
             if name is None:
                 lacking.append(recording)
-            elif name in paired:
-                raise BadInput(f"both {paired[name][0]} and {path} are labels of {name!r}: name just one")
+            elif name in pairs:
+                raise BadInput(f"both {pairs[name][0]} and {path} are labels of {name!r}: name just one")
             else:
-                paired[name] = path, content
-    if results and paired and lacking:
+                pairs[name] = path, content
+    if results and pairs and lacking:
         log.warning("not scored, since %s has no results for them: %s", results, _some(lacking))
-    return {name: paired[name][1] for name in names if name in paired}
+    return {name: pairs[name][1] for name in names if name in pairs}
 
 
 def _predicted(boxes: Sequence[AvaFace], predictions: Sequence[AvaFace], path: Path) -> list[AvaFace]:

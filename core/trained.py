@@ -22,7 +22,7 @@ def fit_of(part: str, setup: Setup) -> Fit:
     if own:
         return own
     with resources.as_file(resources.files("lookwho.core") / "fits" / f"{part}.npz") as path:
-        return read_fit(path)
+        return {name.removeprefix(prefix): array for name, array in read_fit(path).items()}
 
 
 def read_fit(path: Path) -> Fit:

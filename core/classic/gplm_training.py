@@ -33,13 +33,9 @@ class Outcome(NamedTuple):
     right: Floats
 
 
-def fit_gplm(clips: Sequence[Clip], seed: int = 0) -> Fit:
-    return run_trials(clips, seed).fit
-
-
-def run_trials(clips: Sequence[Clip], seed: int = 0) -> Outcome:
+def run_trials(clips: Sequence[Clip], seed: int = 0, trained: Fit | None = None) -> Outcome:
     """The paper's protocol. No clip serves two of enrolment, training and testing."""
-    simulator = Simulator(clips, seed)
+    simulator = Simulator(clips, seed, trained)
     table, right = _stacked(simulator.trials(simulator.training, TRAINING_TRIALS))
     model = GPLM().fit(table, right)
     threshold = _threshold(model.predict_proba(table)[:, 1], right)

@@ -23,6 +23,7 @@ from lookwho.core.geometry import Box
 from lookwho.core.hearing.echoes import in_a_room
 from lookwho.core.picture import cut
 from lookwho.core.setup import Enrolled, Prints, Setup
+from lookwho.core.trained import Fit
 
 MAX_ENROLLED_CLIPS = 3
 MAX_SECONDS_PER_CLIP = 4
@@ -59,7 +60,8 @@ class Material:
 class Simulator:
     """Each person's first clips are enrolled. The others go in turn to training and to testing."""
 
-    def __init__(self, clips: Sequence[Clip], seed: int = 0) -> None:
+    def __init__(self, clips: Sequence[Clip], seed: int = 0, trained: Fit | None = None) -> None:
+        """`trained` is as in `Setup`: it may hold another background of voices."""
         self._random = np.random.default_rng(seed)
         own = {
             name: [clip for clip in clips if clip.person == name]
@@ -69,7 +71,7 @@ class Simulator:
         enrolled = {name: own[name][: counts[name]] for name in own}
         self._faces = Faces(_prints({name: _face_print(some) for name, some in enrolled.items()}))
         voices = _prints({name: _voice_print(some) for name, some in enrolled.items()})
-        self._lister = Lister(Setup(enrolled=Enrolled(voices=voices)))
+        self._lister = Lister(Setup(enrolled=Enrolled(voices=voices), trained=trained or {}))
         self.training: dict[str, Material] = {}
         self.testing: dict[str, Material] = {}
         for name in sorted(set(self._faces.names) & set(voices.owners)):

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
+from lookwho.configs.rig import Microphones
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s
 from lookwho.core.errors import BadInput
@@ -21,9 +22,9 @@ MAX_PHOTO_PIXELS = 120_000_000
 PHOTO_SIDE = 4096  # larger photos are reduced to this
 
 
-def read_sound(path: Path, longest_s: float = math.inf) -> Floats:
+def read_sound(path: Path, longest_s: float = math.inf, microphones: Microphones | None = None) -> Floats:
     """The first `longest_s` of the sound as one channel at `RATE_HZ`; empty if there is none."""
-    recording = Recording(path)
+    recording = Recording(path, microphones)
     blocks: list[Floats] = []
     for sound in recording.sounds() if recording.has_sound else ():
         if block_start_s(sound.tick) >= longest_s:

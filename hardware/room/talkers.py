@@ -60,7 +60,7 @@ def clips_in(folder: Path) -> list[Path]:
 
 def _read_talker(folder: Path, from_s: float) -> Talker:
     phrases, rests = [], []
-    spans = {path: found for path in clips_in(folder) if (found := _speech_spans(path))}
+    spans = {path: found for path in clips_in(folder) if (found := speech_spans(path))}
     filmed = {path: found for path, found in spans.items() if path.suffix.lower() in VIDEO_SUFFIXES.split()}
     for path, found in (filmed or spans).items():
         phrases += [Phrase(path, max(start, from_s), end) for start, end in found]
@@ -70,7 +70,8 @@ def _read_talker(folder: Path, from_s: float) -> Talker:
     return Talker(folder.name, tuple(p for p in phrases if p.seconds >= SHORTEST_PHRASE_S), tuple(longest))
 
 
-def _speech_spans(path: Path) -> list[tuple[float, float]]:
+def speech_spans(path: Path) -> list[tuple[float, float]]:
+    """From the JSON file beside a clip or, without one, by loudness."""
     labels = path.with_suffix(".json")
     if not labels.exists():
         return loud_spans(read_samples(path))

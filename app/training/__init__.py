@@ -1,0 +1,1 @@
+"""Refits the project's own small models on a user's media."""
