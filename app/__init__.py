@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from lookwho.api import enrol, replay
     from lookwho.core.errors import BadInput, Failure
     from lookwho.core.messages.fusion import Event, Face, Speaker
+    from lookwho.dashboard.server import Dashboard
     from lookwho.feed import Feed
     from lookwho.listening import Live
     from lookwho.updates import SpokenTurn, Update
 
 __all__ = [
     "BadInput",
+    "Dashboard",
     "Event",
     "Face",
     "Failure",
@@ -32,6 +34,7 @@ _HOMES = {
     "api": ("enrol", "replay"),
     "core.errors": ("BadInput", "Failure"),
     "core.messages.fusion": ("Event", "Face", "Speaker"),
+    "dashboard.server": ("Dashboard",),
     "feed": ("Feed",),
     "listening": ("Live",),
     "updates": ("SpokenTurn", "Update"),

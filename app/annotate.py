@@ -25,16 +25,17 @@ FRAME_RATE = round(1 / FRAME_S)
 class AnnotatedVideo:
     """A context manager that takes a run block by block. The file is owner-only, as it shows people."""
 
-    def __init__(self, path: Path, size: tuple[int, int] | None = None) -> None:
-        """`size` is the pictures' size; without it, the first block's."""
+    def __init__(self, path: Path, size: tuple[int, int] | None = None, crf: int = 23) -> None:
+        """`size` is the video's; without it, the first block's. A higher `crf` makes a smaller file."""
         self._path = path
         self._size = size
+        self._options = {"preset": "superfast", "crf": str(crf)}
         self._previous = Event(0)
 
     def __enter__(self) -> Self:
         self._path.touch(0o600)
         self._file = av.open(f"file:{self._path.absolute()}", "w", "mp4", {"movflags": "faststart"})
-        self._video = self._file.add_stream("libx264", FRAME_RATE, {"preset": "superfast", "crf": "23"})
+        self._video = self._file.add_stream("libx264", FRAME_RATE, self._options)
         self._audio = self._file.add_stream("aac", RATE_HZ, layout="mono")
         self._started = False
         return self

@@ -1,16 +1,19 @@
 """Puts people in the gallery, from videos, photos and sound."""
 
 import hashlib
+import io
 import logging
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 from tqdm import tqdm
 
-from lookwho.core.arrays import Floats
+from lookwho.core.arrays import Floats, Image
 from lookwho.core.clock import TICK_S
 from lookwho.core.engines.choice import engine_for
 from lookwho.core.errors import BadInput
@@ -20,7 +23,8 @@ from lookwho.core.gallery.prints import load_enrolled, spread
 from lookwho.core.gallery.sample import Sample
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.gallery.voice_over import is_voice_over
-from lookwho.core.picture import Picture
+from lookwho.core.messages.sight import Detection
+from lookwho.core.picture import ArrayPicture, Picture
 from lookwho.core.setup import Setup
 from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, is_stray, media_in
 from lookwho.hardware.media.recording import Recording
@@ -67,6 +71,25 @@ class Enroller:
         if not crops and not speech:
             raise BadInput("no face and no speech were found in it")
         return Candidate(Sample.of(crops, speech, source), np.concatenate(prints) if prints else None)
+
+    def salvage(self, portraits: Sequence[bytes], mono: Floats) -> Candidate:
+        """Like `pick`, from a run's `Portrait`s and sound, but it leaves out what may be someone else's."""
+
+        def central(image: Image) -> list[Detection]:
+            side = len(image)
+            found = self._detector(image)
+            return [face for face in found if math.dist(face.box.centre, (side / 2, side / 2)) < side / 8][:1]
+
+        decoded = (PIL.Image.open(io.BytesIO(jpeg)) for jpeg in portraits)
+        crops = pick_faces((ArrayPicture(np.array(image)[..., ::-1].copy()) for image in decoded), central)
+        printed = [(crop, rows) for crop in crops if len(rows := self._faces([crop]))]
+        groups = same_faces([rows for _, rows in printed], self._faces)
+        kept = [printed[n] for group in groups[:1] if 2 * len(group) > len(printed) for n in sorted(group)]
+        speech = pick_speech(mono, self._engine.speech_detector())
+        if speech and not self._voices.is_one_voice(np.concatenate(speech)):
+            speech = []
+        prints = np.concatenate([rows for _, rows in kept]) if kept else None
+        return Candidate(Sample.of([crop for crop, _ in kept], speech), prints)
 
     def read(self, path: Path, source: bytes = b"") -> Candidate:
         """`pick` on a photo, or on the start of a recording."""

@@ -18,7 +18,8 @@ from lookwho.core.geometry import Bearing
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.picture import ArrayPicture
 from lookwho.core.pipeline import Pipeline
-from lookwho.loading import Options, load_setup
+from lookwho.loading import Options, gallery_path, load_setup
+from lookwho.naming import People
 from lookwho.updates import Narrator, Update
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,11 @@ class Feed:
         setup = load_setup(**options)
         self.origin_s: float | None = None  # the timestamp at which `t` is zero
         self.robot_speaking = False  # set it while the robot itself talks
-        self._pipeline, self._narrator = Pipeline(setup), Narrator()
+        self._pipeline, self._narrator = (
+            Pipeline(setup, lambda message: self.people.note(message)),
+            Narrator(),
+        )
+        self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
         self._delay_s = setup.rig.microphones.delay_s
         self._sound_cutter, self._frame_cutter = SoundCutter(setup.rig.microphones), FrameCutter()
         self._expects_sound, self._expects_picture = sound, picture

@@ -1,18 +1,29 @@
 """A live run from Python, plainly or with asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self, Unpack
 
+from lookwho.actors.protocol import Health
 from lookwho.actors.run import LiveRun
 from lookwho.core.errors import Failure
+from lookwho.core.gallery.recollection import Recollection
+from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import GalleryHistory, Verdict
 from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.sight import Preview
+from lookwho.core.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
-from lookwho.loading import Options, load_setup
+from lookwho.hardware.devices.source import Sources
+from lookwho.hardware.media.source import is_url
+from lookwho.loading import Options, gallery_path, load_setup
+from lookwho.naming import People
 from lookwho.updates import Narrator, Update
+
+Tap = Callable[[Message], None]
 
 
 class Live:
@@ -23,14 +34,107 @@ class Live:
     """
 
     def __init__(
-        self, source: str | Path | None = None, *, address: str | None = None, **options: Unpack[Options]
+        self,
+        source: str | Path | None = None,
+        *,
+        audio: str | Path | None = None,
+        address: str | None = None,
+        **options: Unpack[Options],
     ) -> None:
-        """`address` joins a Ray cluster instead of starting a private one."""
-        setup = load_setup(**options)
-        sources = sources_for(setup.rig, None if source is None else str(source))
-        self.actors = LiveRun(setup, sources, address=address, watch=(Sound,), tap=self._hear)
+        """`audio` is a separate file with a recording's sound. `address` joins a Ray cluster."""
+        setup, sound = load_setup(**options), Path(audio).expanduser() if audio else None
+        source = source if source is None or is_url(source) else Path(source).expanduser()
+        gallery = gallery_path(options.get("gallery", True))
+        self._prepare(setup, sources_for(setup.rig, source, sound), gallery, address, (), None)
+
+    @classmethod
+    def of(
+        cls,
+        setup: Setup,
+        sources: Sources,
+        *,
+        gallery: Path | None = None,
+        address: str | None = None,
+        watch: Sequence[type[Message]] = (),
+        tap: Tap | None = None,
+    ) -> Self:
+        """A run on any sources. `gallery` is the file that `setup.enrolled` came from."""
+        run = cls.__new__(cls)
+        run._prepare(setup, sources, gallery, address, watch, tap)
+        return run
+
+    def _prepare(
+        self,
+        setup: Setup,
+        sources: Sources,
+        gallery: Path | None,
+        address: str | None,
+        watch: Sequence[type[Message]],
+        tap: Tap | None,
+    ) -> None:
+        self.setup = setup
+        self.people = People(setup, gallery, self.tell)
+        kinds = list(dict.fromkeys([*Recollection.hears, Preview, *watch]))
+        self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)
+        self._taps: tuple[tuple[tuple[type[Message], ...], Tap], ...] = ()
         self._narrator = Narrator()
-        self._running = False
+        self.running = False
+        self.listen(Recollection.hears, self.people.note)
+        self.listen([Sound], self._narrate)
+        if tap:
+            self.listen(watch, tap)
+
+    def listen(self, kinds: Sequence[type[Message]], tap: Tap) -> None:
+        """Calls `tap` with the run's messages of these kinds, on the run's own threads: it must be quick."""
+        self._taps += ((tuple(kinds), tap),)
+
+    def ignore(self, tap: Tap) -> None:
+        self._taps = tuple(pair for pair in self._taps if pair[1] != tap)
+
+    def tell(self, actor: str, message: Message) -> None:
+        """Adds a message to a stage's next inputs, while the run lasts."""
+        if self.running:
+            self.actors.send(actor, message, standing=isinstance(message, GalleryHistory))
+        self._hear(message)
+
+    def health(self) -> dict[str, Health]:
+        """Each actor's rate, latency, drops and restarts."""
+        return self._started().health()
+
+    @property
+    def has_head(self) -> bool:
+        return self.actors.has_head
+
+    @property
+    def pose(self) -> Bearing | None:
+        """Where the head last pointed."""
+        return self.actors.pose
+
+    @property
+    def manual(self) -> bool:
+        """True from `hold` or `point` until `release`."""
+        return self.actors.manual
+
+    @property
+    def robot_speaking(self) -> bool:
+        """Set it while the robot itself talks."""
+        return self.actors.robot_speaking
+
+    @robot_speaking.setter
+    def robot_speaking(self, speaking: bool) -> None:
+        self.actors.robot_speaking = speaking
+
+    def hold(self) -> None:
+        """Keeps the head where it is."""
+        self.actors.hold()
+
+    def point(self, azimuth_deg: float, elevation_deg: float = 0.0) -> None:
+        """Turns the head, within its limits, and keeps it there. Left and up are positive."""
+        self.actors.point(azimuth_deg, elevation_deg)
+
+    def release(self) -> None:
+        """The head follows the conversation again."""
+        self.actors.release()
 
     def stop(self) -> None:
         """Ends the iteration, from any thread."""
@@ -38,19 +142,24 @@ class Live:
 
     def __enter__(self) -> Self:
         self.actors.__enter__()
-        self._running = True
+        self.running = True
+        if self.people.history.changes:  # made before the start
+            self.tell("fusion", self.people.history)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._running:
-            self._running = False
+        if self.running:
+            self.running = False
             self.actors.__exit__()
 
     def __iter__(self) -> Iterator[Update]:
-        if not self._running:
-            raise Failure("a live run starts in a `with` block, which also ends its processes")
-        yield from map(self._narrator.tell, self.actors)
+        yield from map(self._narrator.tell, self._started())
         yield from self._narrator.conclude()
+
+    def verdicts(self) -> Iterator[Verdict]:
+        """Instead of updates: what fusion decides, as a folder of results takes it."""
+        self.ignore(self._narrate)
+        return iter(self._started())
 
     async def __aenter__(self) -> Self:
         # On one thread, a start that is cancelled still completes before it is undone.
@@ -72,6 +181,16 @@ class Live:
         while update := await asyncio.to_thread(next, updates, None):
             yield update
 
+    def _started(self) -> LiveRun:
+        if not self.running:
+            raise Failure("a live run starts in a `with` block, which also ends its processes")
+        return self.actors
+
     def _hear(self, message: Message) -> None:
+        for kinds, tap in self._taps:
+            if isinstance(message, kinds):
+                tap(message)
+
+    def _narrate(self, message: Message) -> None:
         if isinstance(message, Sound):
             self._narrator.hear(message)

@@ -6,10 +6,12 @@ from typing import TypedDict
 
 from msgspec.structs import replace
 
+from lookwho.configs.plugins import Plugins, is_plugin
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import EngineName, Settings
 from lookwho.core.formats.config import read_config
 from lookwho.core.models import ensure_models
+from lookwho.core.plugins import anchored
 from lookwho.core.setup import Setup
 from lookwho.core.trained import read_fit
 
@@ -41,7 +43,7 @@ def load_setup(
     models = models or os.environ.get("LOOKWHO_MODELS")
     setup = Setup(
         settings=replace(chosen, engine=engine or chosen.engine),
-        rig=load_rig(rig),
+        rig=_with_own_head(load_rig(rig), rig),
         models_dir=str(_path(models)) if models else None,
         trained=read_fit(Path(chosen.trained_file)) if chosen.trained_file else {},
     )
@@ -54,18 +56,33 @@ def load_setup(
     return replace(setup, enrolled=load_enrolled(None if gallery is True else _path(gallery), setup))
 
 
+def gallery_path(gallery: str | Path | bool) -> Path | None:
+    """The file that `load_setup` reads for this option, and that guests are named into."""
+    from lookwho.core.gallery.store import default_gallery_path
+
+    return None if gallery is False else default_gallery_path() if gallery is True else _path(gallery)
+
+
 def load_rig(rig: str | Path | Rig | None) -> Rig:
     return read_config(Path(rig).expanduser(), Rig) if isinstance(rig, str | Path) else rig or Rig()
 
 
 def _settings(given: str | Path | Settings | None) -> Settings:
-    if not isinstance(given, str | Path):
-        return given or Settings()
-    settings = read_config(_path(given), Settings)
-    if not settings.trained_file:
-        return settings
-    # A path in a file is relative to that file.
-    return replace(settings, trained_file=str(_path(given).parent / Path(settings.trained_file).expanduser()))
+    """A path in a file is relative to that file."""
+    if isinstance(given, str | Path):
+        settings, folder = read_config(_path(given), Settings), _path(given).parent
+    else:
+        settings, folder = given or Settings(), Path()
+    plugins = Plugins(**{stage: anchored(one, folder) for stage, one in settings.plugins.chosen().items()})
+    trained_file = settings.trained_file and str(folder / Path(settings.trained_file).expanduser())
+    return replace(settings, plugins=plugins, trained_file=trained_file)
+
+
+def _with_own_head(rig: Rig, given: object) -> Rig:
+    if rig.head is None or not is_plugin(rig.head.driver):
+        return rig
+    folder = _path(given).parent if isinstance(given, str | Path) else Path()
+    return replace(rig, head=replace(rig.head, driver=anchored(rig.head.driver, folder)))
 
 
 def _path(path: str | Path) -> Path:

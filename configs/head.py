@@ -1,10 +1,11 @@
 """The `[head]` table of a rig. Pan is positive to the robot's left, tilt upward."""
 
 import string
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 
+from lookwho.configs.plugins import is_plugin
 from lookwho.configs.section import Positive, Section
 
 Angle = Annotated[float, Meta(ge=-180, le=180)]
@@ -54,7 +55,7 @@ class Servo(Section, frozen=True):
 
 
 class Head(Section, frozen=True):
-    driver: Driver
+    driver: str  # a `Driver`, or your own as FILE.py:NAME or MODULE:NAME
     port: str
     baud: Annotated[int, Meta(ge=300, le=4_500_000)] | None = None  # by default the maker's
     pan_limits_deg: tuple[Angle, Angle] = (-150.0, 150.0)
@@ -69,6 +70,10 @@ class Head(Section, frozen=True):
     servo: Servo = Servo()
 
     def __post_init__(self) -> None:
+        if self.driver not in get_args(Driver) and not is_plugin(self.driver):
+            raise ValueError(
+                f"driver is {self.driver!r}, not one of {', '.join(get_args(Driver))} or FILE.py:NAME"
+            )
         for name, (low, high) in [("pan", self.pan_limits_deg), ("tilt", self.tilt_limits_deg)]:
             if low > high:
                 raise ValueError(f"{name}_limits_deg must give the lower limit first")

@@ -7,6 +7,7 @@ from lookwho.configs.classic import Classic
 from lookwho.configs.fusion import Fusion
 from lookwho.configs.lips import Lips
 from lookwho.configs.live import Live
+from lookwho.configs.plugins import Plugins
 from lookwho.configs.section import Section
 from lookwho.configs.sight import Sight
 
@@ -22,3 +23,4 @@ class Settings(Section, frozen=True):
     classic: Classic = Classic()
     attention: Attention = Attention()
     live: Live = Live()
+    plugins: Plugins = Plugins()

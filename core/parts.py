@@ -1,7 +1,7 @@
 """The protocols of stages, and of the parts that an engine puts in them."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.geometry import Box
@@ -28,6 +28,14 @@ class Inputs:
 class Stage(Protocol):
     def step(self, inputs: Inputs) -> Sequence[Message]:
         """Called with rising ticks. Live, ticks may be skipped, and a restarted stage begins at any tick."""
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    """A stage whose successor carries on from its last snapshot."""
+
+    def snapshot(self) -> bytes: ...
+    def restore(self, snapshot: bytes) -> None: ...
 
 
 class SpeechDetector(Protocol):

@@ -1,10 +1,11 @@
 """The graph stepped inside one process."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
-from lookwho.core.parts import Stage
+from lookwho.core.parts import Inputs, Stage
 from lookwho.core.setup import Setup
 from lookwho.core.wiring import STAGES, Mailbox, Node, build_stage, receivers
 
@@ -18,6 +19,11 @@ class Pipeline:
         self._tap = tap
         self._stages: dict[Node, Stage] = {}
         self._mailboxes: dict[Node, Mailbox] = {}
+        self._orders: dict[str, deque[Message]] = {stage: deque() for stage in STAGES}
+
+    def tell(self, stage: str, message: Message) -> None:
+        """Adds a message to a stage's next inputs, from any thread."""
+        self._orders[stage].append(message)
 
     def step(self, block: Iterable[Message]) -> Verdict | None:
         """`block` holds one tick's `Sound`, `Frames` and, from a head, `Poses`. Block 0 gives no verdict."""
@@ -27,7 +33,9 @@ class Pipeline:
         for stage in STAGES:
             for node in sorted(node for node in self._mailboxes if node.stage == stage):
                 if tick in self._mailboxes[node].waiting():
-                    sent = list(self._stages[node].step(self._mailboxes[node].take(tick)))
+                    due, orders = list(self._mailboxes[node].take(tick).messages), self._orders[stage]
+                    due += [orders.popleft() for _ in range(len(orders))]
+                    sent = list(self._stages[node].step(Inputs(tick, due)))
                     self._post(sent)
         return next((message for message in sent if isinstance(message, Verdict) and tick > 0), None)
 

@@ -19,12 +19,13 @@ from lookwho.core.formats.text import replacing
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.models import model_hashes
 from lookwho.core.setup import Setup
-from lookwho.core.turns import talk_time_s, turns_of
+from lookwho.core.turns import note_alias, talk_time_s, turns_of
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
 EVENTS, TURNS, SUMMARY, VIDEO = "events.jsonl", "turns.rttm", "summary.json", "annotated.mp4"
+REPORT = "report.html"
 RERUN = "rerun.partial"  # where a run writes while earlier results stand in its folder
 
 Summary = dict[str, Any]
@@ -86,7 +87,8 @@ class Results:
         if (written := self._events.write(line)) < len(line):
             self._events.truncate(self._events.tell() - written)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._events.name)
-        self._aliases.update(verdict.aliases)
+        for old, new in verdict.aliases:
+            note_alias(self._aliases, old, new)
         self._end_s = verdict.event.t
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -125,7 +127,7 @@ class Results:
             )
             return
         # The summary goes first and comes last: a folder that has one is never a mix of two runs.
-        for name in (SUMMARY, TURNS, VIDEO):
+        for name in (SUMMARY, TURNS, VIDEO, REPORT):
             (self.folder / name).unlink(missing_ok=True)
         for path in sorted(self.working.iterdir(), key=lambda path: path.name == SUMMARY):
             path.replace(self.folder / path.name)

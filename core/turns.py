@@ -72,6 +72,13 @@ class TurnTracker:
         return [replace(turn, confidence=round(turn.confidence, 3)) for turn in over]
 
 
+def note_alias(aliases: dict[str, str], old: str, new: str) -> None:
+    """A name that its first bearer gave up and another now takes no longer leads to the first."""
+    if heir := aliases.pop(new, None):
+        aliases.update({earlier: heir for earlier, later in aliases.items() if later == new})
+    aliases[old] = new
+
+
 def resolve(person: str, aliases: Mapping[str, str]) -> str:
     """Who someone proved to be in the end."""
     for _ in aliases:

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from lookwho.core.clock import LAG_TICKS
 from lookwho.core.engines.choice import engine_for
+from lookwho.core.fusion.amending import Amending
 from lookwho.core.messages.base import Message
-from lookwho.core.messages.fusion import Focus, GalleryChange, Verdict
+from lookwho.core.messages.fusion import Focus, GalleryChange, GalleryHistory, Verdict
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Poses, Sound
-from lookwho.core.messages.sight import Crops, Detections, FaceReport, Glance, View
+from lookwho.core.messages.orders import Steering, Talking
+from lookwho.core.messages.sight import Crops, Detections, FaceReport, Glance, Portrait, Preview, View, Wish
 from lookwho.core.parts import Inputs, Stage
+from lookwho.core.plugins import load_plugin
 from lookwho.core.setup import Setup
 
 # For each stage, in the order of one tick: the messages that it takes, and their lag in ticks.
@@ -26,7 +29,7 @@ STAGES: dict[str, dict[type[Message], int]] = {
 # Whatever may travel between processes.
 Wire = (
     Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport
-    | Focus | Verdict | GalleryChange
+    | Focus | Verdict | GalleryChange | GalleryHistory | Wish | Preview | Portrait | Steering | Talking
 )  # fmt: skip
 
 
@@ -43,6 +46,13 @@ def receivers(message: Message) -> list[Node]:
 
 
 def build_stage(stage: str, setup: Setup) -> Stage:
+    plugin = setup.settings.plugins.chosen().get(stage)
+    built: Stage = load_plugin(plugin)(setup) if plugin else built_in(stage, setup)
+    return Amending(built) if stage == "fusion" else built
+
+
+def built_in(stage: str, setup: Setup) -> Stage:
+    """The engine's own stage, which a plug-in may wrap."""
     engine = engine_for(setup)
     match stage:
         case "localiser":

@@ -42,6 +42,7 @@ class State(msgspec.Struct):
     speaker: str | None = None  # of the current turn
     speech: float = 0.0  # in the last block
     quiet_ticks: int = PAUSE_TICKS
+    renamed: dict[str, str | None] = {}  # the voice scorer keeps the names that it began with
 
 
 class TrialFusion:
@@ -52,7 +53,6 @@ class TrialFusion:
         self._settings = setup.settings.classic
         self._compass = Compass(setup.rig)
         self.recogniser = Recogniser(setup.enrolled.faces, self._settings)
-        self._renamed: dict[str, str | None] = {}  # the voice scorer keeps the names that it began with
         self.state = State()
 
     def snapshot(self) -> bytes:
@@ -88,8 +88,8 @@ class TrialFusion:
         self.state.listener.end_turn()
         for region in self.state.crowd.regions.values():
             region.listed, region.distances = [], {}
-        self._renamed = {old: change.new if now == change.old else now for old, now in self._renamed.items()}
-        self._renamed.setdefault(change.old, change.new)
+        renamed = {old: change.new if now == change.old else now for old, now in self.state.renamed.items()}
+        self.state.renamed = {change.old: change.new} | renamed
 
     def _see(self, inputs: Inputs) -> None:
         crowd, view, reports = self.state.crowd, inputs.one(View), inputs.all(FaceReport)
@@ -130,8 +130,8 @@ class TrialFusion:
             state.speaker = None
             state.listener.pause()
         state.listener.hear(voice)
-        if voice and voice.candidates and self._renamed:
-            listed = {self._renamed.get(name, name): share for name, share in voice.candidates.items()}
+        if voice and voice.candidates and state.renamed:
+            listed = {state.renamed.get(name, name): share for name, share in voice.candidates.items()}
             voice = msgspec.structs.replace(voice, candidates={n: s for n, s in listed.items() if n})
         return speech, voice
 

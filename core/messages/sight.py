@@ -56,3 +56,24 @@ class FaceReport(Message, frozen=True):
     embedding: Floats | None = None  # now and then; one row as the engine's `FacePrinter` makes them
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
     box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show
+
+
+class Wish(Message, frozen=True):
+    """Asks the camera for pictures that the graph itself does not need."""
+
+    preview_ticks: int = 0  # for how long it is to send a `Preview` in every tick
+    faces: tuple[int, ...] = ()  # one `Portrait` of each
+
+
+class Preview(Message, frozen=True):
+    """The frame at the event's time, small."""
+
+    size: tuple[int, int]  # of the whole frame
+    jpeg: bytes
+
+
+class Portrait(Message, frozen=True):
+    """A square with one face in the middle, and room to spare for an enrolment's crop."""
+
+    face: int
+    jpeg: bytes

@@ -16,6 +16,7 @@ from lookwho.core.picture import Picture
 from lookwho.core.setup import Setup
 from lookwho.core.sight.crops import cut_region
 from lookwho.core.sight.lookout import Lookout
+from lookwho.core.sight.photographer import Photographer
 from lookwho.core.sight.regions import Regions, Sent
 from lookwho.core.sight.triage import Triage
 
@@ -28,6 +29,7 @@ class Camera:
         self._regions = Regions(self._settings, self._carry)
         self._lookout = Lookout(self._settings)
         self._triage = Triage(self._settings)
+        self._photographer = Photographer()
         self._sent: deque[Sent] = deque(maxlen=LAG_TICKS)
         self._size: tuple[int, int] | None = None
         self._lens: Lens | None = None
@@ -60,7 +62,8 @@ class Camera:
         held = [expected[r.face] for r in self._regions.all if r.face in expected and not r.misses]
         lost = any(region.misses == 1 for region in self._regions.all)
         glance = self._lookout.glance(tick, last, held, cut=cut, lost=lost)
-        return [View(tick, last.size, tuple(expected), cut), *crops, glance]
+        photos = self._photographer.step(inputs, pictures, expected)
+        return [View(tick, last.size, tuple(expected), cut), *crops, glance, *photos]
 
     def _take_answers(self, inputs: Inputs) -> None:
         focus, detections = inputs.one(Focus), inputs.one(Detections)

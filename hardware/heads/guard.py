@@ -11,7 +11,7 @@ from typing import Self
 from lookwho.configs.head import Head as HeadSettings
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
-from lookwho.hardware.heads.choice import open_driver, open_link
+from lookwho.hardware.heads.choice import OwnHead, open_driver, open_link
 from lookwho.hardware.heads.head import Head, HeadError, Span
 from lookwho.hardware.heads.link import Link
 from lookwho.hardware.heads.motion import PoseHistory
@@ -34,7 +34,7 @@ class GuardedHead:
         """Fails if the head does not answer, unless it is not `required`: then it is taken when it does."""
         self.problem: str | None = None  # why the head is out of reach
         self._settings, self._mount = settings, Mount(settings)
-        self._link: Link | None = None
+        self._link: Link | OwnHead | None = None
         self._head: Head | None = None
         self._history, self._lock = PoseHistory(), threading.Lock()
         self._wanted: tuple[Bearing, float] | None = None  # a target, and when it was given

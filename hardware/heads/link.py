@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 class Link:
     def __init__(self, port: str, baud: int) -> None:
-        with _as_head_error():
+        with as_head_error():
             self._serial = serial.Serial(port, baud, timeout=WAKE_S, write_timeout=REPLY_S, exclusive=True)
 
     def ask(self, request: bytes, parse: Callable[[bytes], T | None]) -> T:
@@ -34,16 +34,16 @@ class Link:
         return answer
 
     def write(self, data: bytes) -> None:
-        with _as_head_error():
+        with as_head_error():
             self._serial.write(data)
 
     def read(self, count: int | None = None) -> bytes:
         """Up to `count` bytes, or all that have come; nothing if the line stays quiet for a moment."""
-        with _as_head_error():
+        with as_head_error():
             return bytes(self._serial.read(count or self._serial.in_waiting or 1))
 
     def drain(self) -> None:
-        with _as_head_error():
+        with as_head_error():
             self._serial.read(self._serial.in_waiting)
 
     def close(self) -> None:
@@ -52,7 +52,7 @@ class Link:
 
 
 @contextlib.contextmanager
-def _as_head_error() -> Iterator[None]:
+def as_head_error() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # pyserial passes on the errors of each platform's terminal layer as they are

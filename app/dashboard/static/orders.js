@@ -1,0 +1,21 @@
+// Sends orders to the run, and says what came of them.
+
+import { $ } from "./common.js";
+
+const NOTICE_MS = 8000;
+let fading;
+
+export async function order(body) {
+  const response = await fetch("orders", { method: "POST", body: JSON.stringify(body) }).catch(() => {
+    throw new Error("the run has ended");
+  });
+  const answer = await response.json().catch(() => ({ error: response.statusText }));
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+export function notify(text) {
+  $("#notice").textContent = text;
+  clearTimeout(fading);
+  fading = setTimeout(() => ($("#notice").textContent = ""), NOTICE_MS);
+}

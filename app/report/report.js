@@ -1,0 +1,62 @@
+// Follows common.js in the page. The video comes in pieces, since one string could not hold a long one.
+
+const { people, duration_s: length } = JSON.parse($("#facts-json").textContent);
+const video = $("video"), slider = $("#seek");
+const most = Math.max(...people.map((person) => person.talk_s), 1);
+const total = people.reduce((sum, person) => sum + person.talk_s, 0);
+const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
+
+function seek(seconds) {
+  video.currentTime = seconds;
+  follow();
+}
+
+function follow() {
+  const now = video.currentTime;
+  slider.value = now;
+  $("#people").style.setProperty("--played", Math.min(now / length, 1));
+  people.forEach(({ turns }, n) => {
+    rows[n].classList.toggle("speaking", turns.some(([start, end]) => start <= now && now < end));
+  });
+}
+
+function makeRow({ name, picture, talk_s: seconds, turns }) {
+  const row = fromTemplate("#person"), track = $(".track", row), next = $("button", row);
+  row.style.setProperty("--person", colourOf(name));
+  $(".name", row).textContent = $(".name", row).title = name;
+  if (picture) $("img", row).src = `data:image/jpeg;base64,${picture}`;
+  const share = `${count(turns.length, "turn", "turns")}, ${Math.round((100 * seconds) / total)}%`;
+  write($("small", row), seconds ? share : "silent");
+  write($(".number", row), duration(seconds));
+  $(".bar", row).style.setProperty("--share", seconds / most);
+  drawLane($(".lane", row), turns, 0, length);
+  track.onclick = ({ clientX }) => {
+    const { left, width } = track.getBoundingClientRect();
+    seek(((clientX - left) / width) * length);
+  };
+  next.disabled = turns.length === 0;
+  next.ariaLabel = `Next turn of ${name}`;
+  next.onclick = () => seek((turns.find(([start]) => start > video.currentTime + 0.05) ?? turns[0])[0]);
+  return row;
+}
+
+function takePiece(element) {
+  const text = atob(element.textContent), bytes = new Uint8Array(text.length);
+  for (let n = 0; n < text.length; n++) bytes[n] = text.charCodeAt(n);
+  element.remove();
+  return new Blob([bytes]);
+}
+
+const rows = people.map(makeRow);
+$("#people").append(...rows);
+$("#nobody").hidden = people.length > 0;
+write($("#facts"), `${clock(length)} long, ${count(people.length, "person", "people")}, ${duration(total)} of talk`);
+for (const share of [0, 0.25, 0.5, 0.75, 1]) {
+  const label = length < 20 ? duration(share * length) : clock(share * length);
+  $(".axis").append(Object.assign(document.createElement("span"), { textContent: label }));
+}
+slider.max = length;
+slider.oninput = () => seek(slider.valueAsNumber);
+video.ontimeupdate = follow;
+const pieces = [...document.querySelectorAll("script.video")].map(takePiece);
+video.src = URL.createObjectURL(new Blob(pieces, { type: "video/mp4" }));
