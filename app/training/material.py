@@ -55,7 +55,7 @@ def shown(items: Iterable[T], label: str) -> Iterable[T]:
     return bar
 
 
-@dataclass
+@dataclass(eq=False)
 class Material:
     """A folder with labels holds recordings. Any other holds one sub-folder of clips per talker."""
 

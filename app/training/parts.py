@@ -1,12 +1,14 @@
 """Each part that the project trains, and the file that holds them."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from lookwho.bench.direction_rooms import read_speech
 from lookwho.core.classic import gplm_training, svm_training
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import replacing
@@ -15,6 +17,7 @@ from lookwho.core.lips import hmm_training, synchrony_training
 from lookwho.core.trained import Fit, fit_of, read_fit
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.talkers import speech_spans
+from lookwho.training.direction import train as train_direction
 from lookwho.training.faces import GREY_FACE
 from lookwho.training.material import Material, shown, sounds
 
@@ -54,6 +57,7 @@ def background(material: Material) -> Fit:
         return svm_training.fit_background(heard)
 
 
+@functools.lru_cache(maxsize=1)  # the fit and its experiment are one run
 def trials(material: Material) -> gplm_training.Outcome:
     clips = material.trial_clips
     with _if_enough():
@@ -77,15 +81,10 @@ def synchrony(material: Material) -> Fit:
 
 
 def direction(material: Material) -> Fit:
-    from lookwho.bench.direction_rooms import read_speech
-    from lookwho.core.hearing.direction_net import fit
-    from lookwho.training import direction as rooms
-
     if len(material.talkers) < MIN_DIRECTION_VOICES:
         raise TooLittle(f"the direction network needs the clips of {MIN_DIRECTION_VOICES} talkers")
     speech = [voice for folder in material.talker_folders for voice in read_speech(folder)]
-    examples = shown(rooms.examples(speech, rooms.ROOMS, material.seed), "Simulating rooms")
-    return fit(list(examples), rooms.EPOCHS, material.seed)
+    return train_direction(speech, material.seed)
 
 
 def fusion(material: Material) -> Fit:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from lookwho.bench.direction_fit import examples
 from lookwho.core.hearing.direction_net import fit, shares
 from lookwho.core.setup import Setup
 from lookwho.core.trained import fit_of
 from lookwho.hardware.room.talkers import clips_in, read_samples
+from lookwho.training.direction import examples
 
 
 @pytest.fixture(scope="module")

@@ -1,20 +1,17 @@
-"""Trains the direction network in simulated rooms.
+"""Trains the direction network in simulated rooms."""
 
-python -m lookwho.bench.direction_fit core/fits/direction.npz SPEECH_FOLDER...
-"""
-
-import argparse
 import functools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
-from lookwho.bench.direction_rooms import RandomRoom, at_level, coloured, excerpt, heard, read_speech
+from lookwho.bench.direction_rooms import RandomRoom, at_level, coloured, excerpt, heard
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.hearing.direction_cues import SOUND_M_S, Pair, Spectra, steering
 from lookwho.core.hearing.direction_net import Example, fit
+from lookwho.core.trained import Fit
 
 ROOMS = 1000
 EPOCHS = 6
@@ -24,6 +21,13 @@ SAMPLES = BLOCKS * BLOCK_SAMPLES
 SPACINGS_M = 0.045, 0.058, 0.065, 0.08, 0.1, 0.12, 0.15, 0.18, 0.2, 0.22, 0.25, 0.3
 SINES = np.sin(np.radians(np.arange(-90, 91, 2)))
 SINE_SPREAD = 0.02  # about a degree: a real rig is known no better
+
+
+def train(speech: Sequence[Floats], seed: int = 0) -> Fit:
+    """The part `direction`, from each talker's clean speech."""
+    blocks = ROOMS * (BLOCKS - SETTLING_BLOCKS)
+    simulated = tqdm(examples(speech, ROOMS, seed), "Simulating rooms", blocks, leave=False, disable=None)
+    return fit(list(simulated), EPOCHS, seed)
 
 
 def examples(speech: Sequence[Floats], rooms: int, seed: int = 0) -> Iterator[Example]:
@@ -119,18 +123,3 @@ def _as_recorded(sound: Floats, random: np.random.Generator) -> Floats:
     )
     limit = sound.std() * (random.uniform(1, 4) if random.random() < 0.05 else 100)
     return np.asarray(sound.clip(-limit, limit) / 100, np.float32)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the direction network in simulated rooms.")
-    parser.add_argument("out", type=Path, help="the .npz file to write")
-    parser.add_argument(
-        "talkers", type=Path, nargs="+", help="folders with one sub-folder of clips per person"
-    )
-    arguments = parser.parse_args()
-    speech = [voice for folder in arguments.talkers for voice in read_speech(folder)]
-    np.savez(arguments.out, allow_pickle=False, **fit(list(examples(speech, ROOMS)), EPOCHS))
-
-
-if __name__ == "__main__":
-    main()
