@@ -6,9 +6,11 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import psutil
 import ray
+from msgspec.structs import replace
 from ray.exceptions import PendingCallsLimitExceeded, RayError
 
 from lookwho.actors import cluster
@@ -20,6 +22,7 @@ from lookwho.core.clock import LOOKAHEAD_S, TICK_S
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import decode, encode
+from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.source import Source, Sources
 
@@ -28,23 +31,29 @@ log = logging.getLogger(__name__)
 HEAD_START_S = 0.1  # for every actor to hear of the start
 STALL_S = 1.0
 CLOSE_S = 1.0
+CAREFUL_CLOSE_S = 10.0  # at most, where a head must be stopped or a recording finished
 REMOTE_ROLES = ("finder", "tracker")  # they hold no device and read no shared clock
 
 
 class Crew:
     def __init__(
-        self, setup: Setup, sources: Sources, watch: Sequence[type[Message]], *, lossless: bool
+        self,
+        setup: Setup,
+        sources: Sources,
+        watch: Sequence[type[Message]],
+        *,
+        lossless: bool,
+        record: Path | None = None,
     ) -> None:
         self.members: dict[str, Member] = {}
         self.origin_s: float | None = None  # `time.monotonic()` at the run's time zero
-        self._setup, self._lossless = setup, lossless
+        self.standing: dict[str, Message] = {}  # by actor, what each of its successors is told first
+        self._setup, self._lossless, self._record = setup, lossless, record
         devices = {"microphone": sources.sound, "camera": sources.picture, "head": sources.head}
         self._devices: dict[str, Source] = {name: one for name, one in devices.items() if one is not None}
         self._taps: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
-        for name, kinds in {
-            DRIVER: watch,
-            **{name: one.hears for name, one in self._devices.items()},
-        }.items():
+        listeners = [(DRIVER, watch), *((name, one.hears) for name, one in self._devices.items())]
+        for name, kinds in [*listeners, ("camera", (Sound, Poses) if record else ())]:
             for kind in kinds:
                 self._taps[kind.__name__] += (name,)
         self._luggage: Luggage | None = None
@@ -95,7 +104,8 @@ class Crew:
         members = [member for member in self.members.values() if member.handle is not None]
         with contextlib.suppress(RayError):
             closing = [one.handle.stop.remote() for one in members if one.plan.source and one.health.ready]
-            ray.wait(closing, num_returns=len(closing), timeout=CLOSE_S)
+            patience_s = CAREFUL_CLOSE_S if self._record or "head" in self._devices else CLOSE_S
+            ray.wait(closing, num_returns=len(closing), timeout=patience_s)
         for member in members:
             member.kill()
 
@@ -116,6 +126,8 @@ class Crew:
             self._replace(member, report.fault.text)
             return report
         member.ask(read_tick)
+        if member.health.ready and not was_ready and member.name in self.standing:
+            self.tell(member.name, self.standing[member.name])
         if self.origin_s is not None and member.health.ready and not was_ready:
             soon_s = time.monotonic() - self.origin_s + HEAD_START_S
             self._introduce(math.ceil((soon_s - LOOKAHEAD_S) / TICK_S))
@@ -148,6 +160,8 @@ class Crew:
     def _add(self, name: str, role: str) -> None:
         source = PackedSource.of(self._devices[role]) if role in self._devices else None
         plan = Plan(role, self._setup, self._lossless, "head" in self._devices, dict(self._taps), source)
+        if role == "camera" and self._record:
+            plan = replace(plan, record=str(self._record.absolute()))
         member = Member(name, plan)
         self._place(member)
         self.members = {**self.members, name: member}  # a new table, since other threads read it

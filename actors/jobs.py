@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, runtime_checkable
 
 from msgspec.structs import replace
 
@@ -17,8 +16,9 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.messages.sight import Crops, View
-from lookwho.core.parts import Inputs, Stage
+from lookwho.core.parts import Inputs, Remembers, Stage
 from lookwho.core.wiring import build_stage
+from lookwho.hardware.devices.own_voice import OwnVoice
 from lookwho.hardware.devices.source import Feed
 
 Send = Callable[[Sequence[Message]], None]
@@ -29,12 +29,6 @@ SPEAKING = 0.3  # fusion's belief from which a face counts as a speaker's
 HURRY, NO_LIPS, GIVE_UP = 0.4, 0.7, 0.9
 
 
-@runtime_checkable
-class Remembers(Protocol):
-    def snapshot(self) -> bytes: ...
-    def restore(self, snapshot: bytes) -> None: ...
-
-
 class DeviceJob:
     """Gives a device's blocks at their time or, in a lossless run, as soon as there is room for them."""
 
@@ -43,6 +37,7 @@ class DeviceJob:
         self._plan, self._news, self._send = plan, news, send
         source = plan.source.unpack()
         self.hears = source.hears
+        self.own_voice = OwnVoice()
         self._device = source.open(plan.setup, again=plan.again)
         self._changed = threading.Condition()
         self._allowed = -1
@@ -65,7 +60,7 @@ class DeviceJob:
                 if not self._hold(block.tick, feed):
                     return
                 came_s = time.monotonic()
-                self._send([block])
+                self._send([self.own_voice.mark(block) if isinstance(block, Sound) else block])
                 if isinstance(block, Frames):
                     self._news.lose(frames=block.dropped)
                 else:

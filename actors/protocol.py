@@ -38,6 +38,7 @@ class Plan(Record, frozen=True):
     source: PackedSource | None = None
     again: bool = False  # it replaces an actor that died
     memory: bytes | None = None  # what that actor last reported
+    record: str | None = None  # the file to which the camera's actor records the run
 
     @property
     def slack_s(self) -> float:

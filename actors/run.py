@@ -3,20 +3,27 @@
 import contextlib
 import itertools
 import logging
+import math
 import sys
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from lookwho.actors.cluster import ray_session
 from lookwho.actors.crew import Crew
 from lookwho.actors.protocol import Health, Report
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S, tick_end_s
-from lookwho.core.errors import BadInput
+from lookwho.core.clock import BLOCK_FRAMES, LOOKAHEAD_S, TICK_S, tick_end_s
+from lookwho.core.errors import BadInput, Failure
+from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.orders import Steering, Talking
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.source import Sources
 
@@ -51,6 +58,14 @@ class LiveRun:
         watch: Sequence[type[Message]] = (),
         tap: Callable[[Message], None] = lambda message: None,
     ) -> None:
+        self.record: Path | None = None  # set it before entering, to keep sound, picture and poses there
+        self.has_head = sources.head is not None and sources.head.steerable
+        self.pose: Bearing | None = None  # the latest
+        self.manual = False  # from `hold` or `point` until `release`
+        self._robot_speaking = False
+        self._standing: dict[str, Message] = {}
+        self._running = False
+        setup = replace(setup, rig=sources.rig or setup.rig)
         self.picture_size: tuple[int, int] | None = None  # of the first picture
         self._setup, self._sources, self._address, self._lossless = setup, sources, address, lossless
         self._watch, self._tap = tuple(watch), tap
@@ -68,9 +83,13 @@ class LiveRun:
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
             stack.enter_context(ray_session(self._address))
-            self._crew = Crew(self._setup, self._sources, [Verdict, *self._watch], lossless=self._lossless)
+            watch = [Verdict, Poses, *self._watch]
+            self._crew = Crew(self._setup, self._sources, watch, lossless=self._lossless, record=self.record)
+            self._crew.standing = self._standing
             stack.callback(self._crew.dismiss)
             self._crew.hire()
+            self._running = True
+            stack.callback(setattr, self, "_running", False)
             while not self._crew.ready():
                 self._poll()
             if not (self._present["microphone"] or self._present["camera"]):
@@ -105,9 +124,37 @@ class LiveRun:
             self._over = True
             self._changed.notify_all()
 
-    def send(self, actor: str, message: Message) -> bool:
-        """Adds a message to a stage's next inputs, or to a device's inbox. False while that actor is down."""
-        return self._crew.tell(actor, message)
+    def send(self, actor: str, message: Message, *, standing: bool = False) -> bool:
+        """Adds a message to a stage's next inputs, or to a device's inbox. False while that actor is down.
+
+        An actor's latest `standing` message is told to it at its start too, and to each of its successors.
+        """
+        if standing:
+            self._standing[actor] = message
+        return self._running and self._crew.tell(actor, message)
+
+    def point(self, azimuth_deg: float, elevation_deg: float = 0.0) -> None:
+        """Turns the head, within its limits, and keeps it there until `release`."""
+        if not (math.isfinite(azimuth_deg) and math.isfinite(elevation_deg)):
+            raise BadInput(f"the head cannot point at {azimuth_deg}, {elevation_deg} degrees")
+        self._steer(Steering(self._now(), True, Bearing(float(azimuth_deg), float(elevation_deg))))
+
+    def hold(self) -> None:
+        self._steer(Steering(self._now(), True))
+
+    def release(self) -> None:
+        self._steer(Steering(self._now(), False))
+
+    @property
+    def robot_speaking(self) -> bool:
+        """While it is set, what is heard makes no guest, no turn of the head and no learned voice."""
+        return self._robot_speaking
+
+    @robot_speaking.setter
+    def robot_speaking(self, speaking: bool) -> None:
+        if bool(speaking) != self._robot_speaking:
+            self._robot_speaking = bool(speaking)
+            self.send("microphone", Talking(self._now(), self._robot_speaking), standing=True)
 
     def health(self) -> dict[str, Health]:
         return {name: member.health for name, member in sorted(self._crew.members.items())}
@@ -125,6 +172,17 @@ class LiveRun:
             round(self._lost_sound_s, 3) if self._present.get("microphone") else 0.0,
         )
 
+    def _steer(self, order: Steering) -> None:
+        if not self.has_head:
+            raise Failure("this run has no head to move: the rig needs a [head] table")
+        self.manual = order.manual
+        self.send("head", order, standing=True)
+
+    def _now(self) -> int:
+        """The block that is being captured."""
+        origin_s = self._crew.origin_s if self._running else None
+        return 0 if origin_s is None else math.ceil((time.monotonic() - origin_s - LOOKAHEAD_S) / TICK_S)
+
     def _supervise(self) -> None:
         try:
             while not self._over:
@@ -139,6 +197,8 @@ class LiveRun:
             for message in report.messages:
                 if isinstance(message, self._watch):
                     self._tap(message)
+                if isinstance(message, Poses):
+                    self.pose = message.poses[-1]
                 if isinstance(message, Verdict):
                     self._publish(message)
         if self._tick >= self._last_tick:

@@ -5,8 +5,9 @@ import logging
 import platform
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import ray
 from msgspec.structs import replace
@@ -17,9 +18,14 @@ from lookwho.actors.links import Links
 from lookwho.actors.luggage import Luggage
 from lookwho.actors.news import News
 from lookwho.actors.protocol import Batch, Plan
+from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import decode, encode
+from lookwho.core.messages.orders import Talking
 from lookwho.core.wiring import STAGES
-from lookwho.hardware.devices.source import Feed
+from lookwho.hardware.devices.source import Feed, new_inbox
+
+if TYPE_CHECKING:
+    from lookwho.actors.recorder import Recorder
 
 # How far a lossless run's devices may be ahead: of the reader of events, and frames of their own stage.
 AHEAD_TICKS = 100
@@ -38,7 +44,9 @@ class Shell:
         self._device: DeviceJob | None = None
         self._stage: StageJob | None = None
         self._feed: Feed | None = None
-        self._device_thread: threading.Thread | None = None
+        self._inbox = new_inbox()
+        self._recorder: Recorder | None = None
+        self._closers: list[tuple[Callable[[], None], threading.Thread]] = []
         logging.getLogger("lookwho").addHandler(self._news)
         self._start(lambda: self._load(luggage))
 
@@ -47,18 +55,23 @@ class Shell:
         self._links.connect(peers)
         if self._feed is not None:
             return
-        feed = self._feed = Feed(origin_s, first_tick)
+        feed = self._feed = Feed(origin_s, first_tick, self._inbox)
         if stage := self._stage:
             stage.begin(feed)
             self._start(lambda: stage.run(feed))
+        if recorder := self._recorder:
+            recorder.begin(first_tick)
+            self._closers.append((recorder.stop, self._start(recorder.run)))
         if device := self._device:
-            self._device_thread = self._start(lambda: device.run(feed))
+            self._closers.append((device.stop, self._start(lambda: device.run(feed))))
 
     def receive(self, batch: bytes) -> None:
         with self._news.reporting_faults():
             messages = decode(batch, Batch)
             if self._feed and self._device:
                 self._feed.inbox.extend(one for one in messages if isinstance(one, self._device.hears))
+            if self._recorder:
+                self._recorder.receive(messages)
             if self._stage:
                 self._stage.receive([one for one in messages if type(one) in STAGES[self._plan.role]])
 
@@ -67,8 +80,12 @@ class Shell:
         with self._news.reporting_faults():
             if self._stage:
                 self._stage.tell(decode(batch, Batch))
-            elif self._feed:
-                self._feed.inbox.extend(decode(batch, Batch))
+            elif self._device:
+                for message in decode(batch, Batch):
+                    if isinstance(message, Talking):
+                        self._device.own_voice.calls.append(message)
+                    else:
+                        self._inbox.append(message)
 
     @ray.method(concurrency_group="reports")
     def report(self, read_tick: int) -> bytes:
@@ -78,17 +95,22 @@ class Shell:
         return encode(self._news.take())
 
     def stop(self) -> None:
-        """Lets the device close."""
-        if self._device and self._device_thread:
-            self._device.stop()
-            self._device_thread.join()
+        """Lets the device and the recording close."""
+        for close, _ in self._closers:
+            close()
+        for _, thread in self._closers:
+            thread.join()
 
     def _load(self, luggage: Luggage | None) -> None:
         plan = self._plan if luggage is None else replace(self._plan, setup=luggage.unpack(self._plan.setup))
         if plan.role in STAGES:
             self._stage = STAGE_JOBS.get(plan.role, StageJob)(plan, self._news, self._links.send)
+        if plan.record is not None:
+            from lookwho.actors.recorder import Recorder
+
+            self._recorder = Recorder(plan, Path(plan.record))
         if plan.source is not None:
-            device = DeviceJob(plan, self._news, self._stage.receive if self._stage else self._links.send)
+            device = DeviceJob(plan, self._news, self._pass_on)
             if self._stage:
                 device.allow(FRAMES_AHEAD_TICKS)
                 self._stage.on_taken = lambda tick: device.allow(tick + FRAMES_AHEAD_TICKS)
@@ -96,6 +118,11 @@ class Shell:
         _return_free_memory()
         self._news.ready = True
         self._news.post()
+
+    def _pass_on(self, blocks: Sequence[Message]) -> None:
+        (self._stage.receive if self._stage else self._links.send)(blocks)
+        if self._recorder:
+            self._recorder.receive(blocks)
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
         thread = threading.Thread(target=self._news.reporting_faults()(work), daemon=True)

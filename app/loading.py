@@ -10,10 +10,11 @@ from lookwho.configs.plugins import Plugins, is_plugin
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import EngineName, Settings
 from lookwho.core.formats.config import read_config
+from lookwho.core.formats.rigs import read_rig
 from lookwho.core.models import ensure_models
 from lookwho.core.plugins import anchored
 from lookwho.core.setup import Setup
-from lookwho.core.trained import read_fit
+from lookwho.core.trained import read_trained
 
 
 class EngineOptions(TypedDict, total=False):
@@ -45,7 +46,7 @@ def load_setup(
         settings=replace(chosen, engine=engine or chosen.engine),
         rig=_with_own_head(load_rig(rig), rig),
         models_dir=str(_path(models)) if models else None,
-        trained=read_fit(Path(chosen.trained_file)) if chosen.trained_file else {},
+        trained=read_trained(Path(chosen.trained_file)) if chosen.trained_file else {},
     )
     if fetch_models:
         ensure_models(setup)
@@ -64,7 +65,7 @@ def gallery_path(gallery: str | Path | bool) -> Path | None:
 
 
 def load_rig(rig: str | Path | Rig | None) -> Rig:
-    return read_config(Path(rig).expanduser(), Rig) if isinstance(rig, str | Path) else rig or Rig()
+    return read_rig(rig) if isinstance(rig, str | Path) else rig or Rig()
 
 
 def _settings(given: str | Path | Settings | None) -> Settings:

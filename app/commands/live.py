@@ -8,11 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from lookwho.commands.options import add_run_options, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.results import Results, event_line
+from lookwho.dashboard.options import add_dashboard_options, gallery_from, serving
 from lookwho.display import print_talk, printable
 
 
@@ -21,34 +23,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--source", metavar="FILE|URL", help="a recording or a stream (default: the camera and microphone)")
     add("--audio", type=Path, metavar="FILE", help="a separate file with the recording's sound")
     add("--out", type=Path, metavar="DIR", help="where to keep the results (default: nowhere)")
+    add("--record", action="store_true", help="also keep sound, picture and head poses there, for replay")
     add("--json", action="store_true", help="print each event as a line of JSON")
     add("--address", metavar="HOST:PORT", help="join this Ray cluster (default: start a private one)")
     add_run_options(parser)
+    add_dashboard_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.hardware.media.recording import Recording
     from lookwho.hardware.media.source import is_url, shown
+    from lookwho.hardware.media.tape import RECORDING
 
     is_file = args.source is not None and not is_url(args.source)
     if args.audio and not is_file:
         raise BadInput("--audio goes with a file as --source")
+    if args.record and not args.out:
+        raise BadInput("--record needs --out DIR, to say where the recording goes")
     setup = setup_from(args)
-    if is_file:
-        Recording(args.source, setup.rig.microphones, args.audio)  # refuses a bad file before Ray starts
+    sources = sources_for(setup.rig, args.source, args.audio)
+    setup = replace(setup, rig=sources.rig or setup.rig)
     source = shown(args.source or "devices")
     name = Path(args.source).stem if is_file else time.strftime("%Y-%m-%d_%H-%M-%S")
     results = Results(args.out / name, setup, source) if args.out else None
 
-    from lookwho.actors.run import LiveRun
+    from lookwho.listening import Live
 
-    live = LiveRun(setup, sources_for(setup.rig, args.source, args.audio), address=args.address)
+    listener = Live.of(setup, sources, gallery=gallery_from(args), address=args.address)
+    live = listener.actors
     try:
-        with results or contextlib.nullcontext(), live:
+        with results or contextlib.nullcontext(), contextlib.ExitStack() as stack:
+            if results and args.record:
+                live.record = results.working / RECORDING
+            stack.enter_context(listener)
+            stack.enter_context(serving(listener, args))
             print(f"Listening to {printable(source)}. Ctrl-C stops.", file=sys.stderr)
             try:
-                _follow(live, results, as_json=args.json)
+                _follow(listener.verdicts(), results, as_json=args.json)
             finally:
                 if results:
                     actors = msgspec.to_builtins(live.health())

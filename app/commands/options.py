@@ -25,7 +25,7 @@ def add_gallery_option(parser: argparse.ArgumentParser, *, optional: bool = Fals
 
 def add_rig_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--rig", metavar="FILE", help="a TOML file that says where camera and microphones are"
+        "--rig", metavar="FILE", help="a TOML file that describes the devices, or a ready rig such as laptop"
     )
 
 

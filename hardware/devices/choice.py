@@ -5,19 +5,24 @@ from pathlib import Path
 from lookwho.configs.rig import Rig
 from lookwho.hardware.devices.camera import Camera
 from lookwho.hardware.devices.microphone import Microphone
-from lookwho.hardware.devices.playback import Playback
+from lookwho.hardware.devices.pan_tilt import PanTilt
+from lookwho.hardware.devices.playback import Playback, RecordedHead
 from lookwho.hardware.devices.source import Sources
 from lookwho.hardware.devices.stream import Stream
+from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.source import is_url
 
 
 def sources_for(rig: Rig, source: str | Path | None = None, audio: Path | None = None) -> Sources:
-    """A file, a stream's address or, without either, the rig's devices."""
+    """A file, a stream's address or, without either, the rig's devices. A file never moves the head."""
+    head = PanTilt() if rig.head else None
     if source is None:
         device = str(rig.camera.device)
-        return Sources(Microphone(), Stream(device, sound=False) if is_url(device) else Camera())
+        return Sources(Microphone(), Stream(device, sound=False) if is_url(device) else Camera(), head)
     if is_url(source):
-        return Sources(Stream(str(source), sound=True), Stream(str(source), sound=False))
+        return Sources(Stream(str(source), sound=True), Stream(str(source), sound=False), head)
     # Actors on a cluster have another working folder.
     path, sound_path = str(Path(source).absolute()), str(audio.absolute()) if audio else None
-    return Sources(Playback(path, True, sound_path), Playback(path, False, sound_path))
+    recording = Recording(source, rig.microphones, audio)  # refuses a bad file before Ray starts
+    poses = RecordedHead(path) if recording.has_poses else None
+    return Sources(Playback(path, True, sound_path), Playback(path, False, sound_path), poses, recording.rig)

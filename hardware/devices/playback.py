@@ -29,3 +29,13 @@ class Playback(Source, frozen=True):
         if self.sound:
             return Played(recording.has_sound, recording.sounds)
         return Played(recording.has_picture, recording.frames)
+
+
+class RecordedHead(Source, frozen=True):
+    """The poses in a recording of lookwho's own."""
+
+    path: str
+
+    def open(self, setup: Setup, *, again: bool) -> Device:
+        recording = Recording(self.path)
+        return Played(True, lambda first_tick: filter(None, recording.poses(first_tick)))

@@ -6,8 +6,13 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
+from lookwho.configs.rig import Rig
 from lookwho.core.messages.base import Message, Record
 from lookwho.core.setup import Setup
+
+
+def new_inbox() -> deque[Message]:
+    return deque(maxlen=64)
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class Feed:
 
     origin_s: float  # `time.monotonic()` at the run's time zero: the one clock of all devices
     first_tick: int = 0  # later after a restart
-    inbox: deque[Message] = field(default_factory=lambda: deque(maxlen=64))  # see `Source.hears`
+    inbox: deque[Message] = field(default_factory=new_inbox)  # see `Source.hears`
 
     def now_s(self) -> float:
         return time.monotonic() - self.origin_s
@@ -42,6 +47,7 @@ class Source(Record, frozen=True):
     """Describes a device in a few serialisable fields. It is opened inside its actor."""
 
     hears: ClassVar[tuple[type[Message], ...]] = ()  # the graph's messages that reach `Feed.inbox`
+    steerable: ClassVar[bool] = False  # a head that obeys `Steering`
 
     def open(self, setup: Setup, *, again: bool) -> Device:
         """Does the slow work, before the run's clock starts. `again` is true after a restart."""
@@ -52,3 +58,4 @@ class Sources(NamedTuple):
     sound: Source  # gives `Sound`
     picture: Source  # gives `Frames`
     head: Source | None = None  # gives `Poses`
+    rig: Rig | None = None  # of a recording that brings its own, which then stands for the run's

@@ -24,6 +24,7 @@ class Decoder:
         self.name = shown(source)
         self._source = source
         self._container = open_container(source)
+        self.tags = self._container.metadata
         streams = self._container.streams
         video = _main([video for video in streams.video if not video.disposition & Disposition.attached_pic])
         audio = _main([audio for audio in streams.audio if audio.codec_context and audio.channels])

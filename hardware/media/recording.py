@@ -1,6 +1,7 @@
 """A recording as blocks, from block 0 to the block of its last event."""
 
 import contextlib
+import itertools
 import logging
 from collections.abc import Iterator
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from lookwho.configs.rig import Microphones
 from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
-from lookwho.core.clock import block_start_s
+from lookwho.core.clock import TICK_S, block_start_s
 from lookwho.core.errors import BadInput
-from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.messages.inputs import Frames, Poses, Sound
+from lookwho.core.setup import Setup
 from lookwho.hardware.media.decoder import Decoder
 from lookwho.hardware.media.source import Source, shown
+from lookwho.hardware.media.tape import read_notes, recorded_rig
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
 log = logging.getLogger(__name__)
@@ -35,13 +38,15 @@ class Recording:
         with contextlib.ExitStack() as stack:
             main = stack.enter_context(self._open(sound=False))
             heard = stack.enter_context(self._open(sound=True)) if audio else main
+            self.rig = recorded_rig(main.tags, self.name)  # only in a recording of lookwho's own
             self.has_picture, self.has_sound = main.video is not None, heard.audio is not None
             self.channels = heard.audio.channels if heard.audio else 0
             # As the headers have it: missing in a stream, and too long in a file that was cut off.
             self.duration_s = max(main.duration_s or 0, heard.duration_s or 0) or None
         if not self.has_sound and (audio or not self.has_picture):
             raise BadInput(f"{heard.name} has no sound" + ("" if audio else " and no picture"))
-        microphones = microphones or Microphones()
+        self.has_poses = self.rig is not None and next(read_notes(source)).poses is not None
+        microphones = self.rig.microphones if self.rig else microphones or Microphones()
         self.microphones = (
             microphones if self.has_picture else msgspec.structs.replace(microphones, delay_s=0)
         )
@@ -50,6 +55,16 @@ class Recording:
                 SoundCutter(microphones).push(np.zeros((self.channels, 0)), heard.audio.rate_hz)
         except BadInput as error:
             raise BadInput(f"{heard.name}: {error}") from error
+
+    def fitted(self, setup: Setup) -> Setup:
+        """With the rig that this was recorded on, where that is known."""
+        return msgspec.structs.replace(setup, rig=self.rig or setup.rig)
+
+    def poses(self, first_tick: int = 0) -> Iterator[Poses | None]:
+        """Of each block, without end."""
+        if not self.has_poses:
+            return itertools.repeat(None)
+        return (note.poses for note in itertools.islice(read_notes(self.source), first_tick, None))
 
     def picture_size(self) -> tuple[int, int] | None:
         """Of the first picture, upright."""
@@ -61,6 +76,16 @@ class Recording:
         return zip(self.sounds(), self.frames(), strict=True)
 
     def sounds(self, first_tick: int = 0) -> Iterator[Sound]:
+        sounds = self._cut_sounds(first_tick)
+        if self.rig is None or self.audio is not None:
+            return sounds
+        notes = itertools.islice(read_notes(self.source), first_tick, None)
+        return (
+            Sound(sound.tick, sound.samples if note.lost_s < TICK_S else None, note.lost_s, note.own_voice)
+            for sound, note in zip(sounds, notes, strict=False)
+        )
+
+    def _cut_sounds(self, first_tick: int) -> Iterator[Sound]:
         cutter, lost_s = SoundCutter(self.microphones, first_tick), 0.0
         for samples, rate_hz, time_s in self.timed_sounds(
             block_start_s(first_tick) + self.microphones.delay_s

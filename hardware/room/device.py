@@ -8,10 +8,12 @@ import msgspec
 import numpy as np
 
 from lookwho.core.clock import block_end_s
+from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.source import Device, Feed, Source, Sources
+from lookwho.hardware.room.portraits import load_rests
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
 
@@ -41,7 +43,12 @@ class RoomSource(Source, frozen=True):
     def open(self, setup: Setup, *, again: bool) -> Device:
         room = Room(msgspec.msgpack.decode(self.scenario, type=Scenario, dec_hook=lambda _, path: Path(path)))
         render: Callable[[Poses], Message] = room.sound if self.sound else room.frames
-        render(held(0))  # builds the noise or the wall before the clock starts
+        # The noise is built, and the faces at rest are decoded, before the clock starts.
+        if self.sound:
+            room.sound(held(0))
+        else:
+            load_rests(room.scenario)
+            room.frames(held(0)).pictures[0].cut(Box(0, 0, *room.scenario.frame_size), (64, 36), colour=True)
         return Rendered(render, room.ticks.stop, self.has_head)
 
 

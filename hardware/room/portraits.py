@@ -66,6 +66,12 @@ def _swayed(person: Source, time_s: float, phase: float) -> Spot:
     )
 
 
+def load_rests(scenario: Scenario) -> None:
+    for person in scenario.people:
+        for rest in person.talker.rests:
+            _rest_frames(rest)
+
+
 def portrait(person: Source, time_s: float) -> Image:
     takes = person.takes_within(time_s - DISSOLVE_S, time_s + DISSOLVE_S)
     if not takes:

@@ -8,11 +8,10 @@ from lookwho.core.clock import RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.geometry import Box
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.turns import Turn
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
-from lookwho.hardware.room.truth import ground_truth
+from lookwho.hardware.room.truth import ground_truth, true_turns
 
 
 def write_recording(
@@ -24,10 +23,7 @@ def write_recording(
     path = folder / f"{name}.mkv"
     _write_media(room, poses, path, picture)
     truth = ground_truth(scenario, poses)
-    turns = [
-        Turn(t["person"], t["person"] not in truth["strangers"], t["start"], t["end"], 1.0)
-        for t in truth["turns"]
-    ]
+    turns = true_turns(scenario)
     (folder / f"{name}.rttm").write_text("".join(rttm_line(name, turn) for turn in turns), encoding="utf-8")
     (folder / f"{name}.rig.toml").write_text(_rig_text(scenario))
     (folder / f"{name}.truth.json").write_text(json.dumps(truth))

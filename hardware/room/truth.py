@@ -7,6 +7,7 @@ from typing import Any
 from lookwho.core.clock import LOOKAHEAD_S, TICK_S, tick_end_s
 from lookwho.core.geometry import Box
 from lookwho.core.messages.inputs import Poses
+from lookwho.core.turns import Turn
 from lookwho.hardware.room.portraits import visible_faces
 from lookwho.hardware.room.scenario import Scenario, Source
 
@@ -41,6 +42,16 @@ def ground_truth(scenario: Scenario, poses: Sequence[Poses]) -> Json:
         "room": {"rt60_s": scenario.walls.rt60_s, "snr_db": scenario.snr_db, "light": scenario.light},
         "ticks": ticks,
     }
+
+
+def true_turns(scenario: Scenario) -> list[Turn]:
+    turns = [
+        Turn(person.name, person.known, round(take.start_s, 2), round(take.end_s, 2), 1.0)
+        for person in scenario.people
+        for take in person.takes
+        if take.audible and take.start_s < scenario.seconds
+    ]
+    return sorted(turns, key=lambda turn: turn.start_s)
 
 
 def _state(person: Source, time_s: float, face: Box | None) -> Json:

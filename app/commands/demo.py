@@ -1,0 +1,50 @@
+"""`lookwho demo`."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lookwho.commands.options import add_engine_options, setup_from
+from lookwho.core.errors import BadInput
+from lookwho.core.setup import Setup
+from lookwho.dashboard.options import add_dashboard_options, serving
+
+log = logging.getLogger(__name__)
+
+SECONDS = (5, 3600)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--talkers", type=Path, metavar="DIR", help="real people: a folder of clips for each")
+    add("--seconds", type=float, default=40, help="how long the conversation lasts (default: 40)")
+    add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the results (default: demo)")
+    add_engine_options(parser)
+    add_dashboard_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if not SECONDS[0] <= args.seconds <= SECONDS[1]:
+        raise BadInput(f"--seconds must be from {SECONDS[0]} to {SECONDS[1]}")
+    from lookwho.demo.company import built_in_company, company_in
+    from lookwho.demo.show import show
+
+    company = company_in(args.talkers.expanduser()) if args.talkers else built_in_company()
+    show(company, setup_without_download(args), args.seconds, args.out, lambda run: serving(run, args))
+
+
+def setup_without_download(args: argparse.Namespace) -> Setup:
+    """With the classic engine where the neural one lacks its models and was not asked for."""
+    from lookwho.core.models import model_hashes, models_at_hand
+
+    setup = setup_from(args, enrolled=False, fetch_models=False)
+    if not models_at_hand(setup) and not args.engine:
+        log.warning(
+            "the neural models are not here, so this runs on the classic engine, which makes more "
+            "mistakes; `lookwho models` downloads them"
+        )
+        setup = replace(setup, settings=replace(setup.settings, engine="classic"))
+    model_hashes(setup)  # says which are missing, if any still is
+    return setup

@@ -1,0 +1,1 @@
+"""A conversation in the simulated room, followed by the real actors and an emulated head."""

@@ -1,0 +1,1 @@
+"""Checks a rig against its devices, and corrects what can be corrected."""

@@ -1,0 +1,86 @@
+"""The rig's head in a live run: it reports where it pointed, and turns to where attention says."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from typing import ClassVar
+
+from lookwho.core.attention.policy import Gaze
+from lookwho.core.clock import TICK_S, block_end_s, frame_times_s
+from lookwho.core.geometry import Bearing
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.orders import Steering
+from lookwho.core.parts import Inputs
+from lookwho.core.setup import Setup
+from lookwho.hardware.devices.source import Device, Feed, Source
+from lookwho.hardware.heads.guard import GuardedHead
+
+POLL_S = 0.01
+PATIENCE_TICKS = 10  # for a tick's verdict; after that the head goes by ear
+
+
+class PanTilt(Source, frozen=True):
+    """The rig's `[head]`. It must answer at the start, and may be unplugged later."""
+
+    hears: ClassVar[tuple[type[Message], ...]] = (Verdict, Hearing)
+    steerable: ClassVar[bool] = True
+
+    def open(self, setup: Setup, *, again: bool) -> Device:
+        assert setup.rig.head is not None
+        return Neck(GuardedHead(setup.rig.head, required=not again), setup)
+
+
+class Neck:
+    present = True
+
+    def __init__(self, head: GuardedHead, setup: Setup) -> None:
+        self._head, self._gaze = head, Gaze(setup)
+        delay_s = setup.rig.microphones.delay_s
+        self._camera_delay_s = max(-delay_s, 0)  # the run's clock is the picture's, however late that is
+        self._patience = PATIENCE_TICKS + round(max(delay_s, 0) / TICK_S)
+        self._pending: defaultdict[int, list[Message]] = defaultdict(list)
+        self._stepped = -1
+        self._target: Bearing | None = None
+
+    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
+        with self._head:
+            tick = feed.first_tick
+            while True:
+                self._attend(feed, tick)
+                if feed.now_s() < block_end_s(tick):
+                    feed.sleep_until(min(feed.now_s() + POLL_S, block_end_s(tick)))
+                    continue
+                times_s = (feed.origin_s + time_s - self._camera_delay_s for time_s in frame_times_s(tick))
+                poses = Poses(tick, tuple(self._head.pose_at(time_s) or Bearing() for time_s in times_s))
+                self._pending[tick].append(poses)
+                self._command()  # again, or the target would lapse
+                yield poses
+                tick += 1
+
+    def _attend(self, feed: Feed, tick: int) -> None:
+        before, due = self._target, tick - self._patience
+        while feed.inbox:
+            message = feed.inbox.popleft()
+            if isinstance(message, Steering):
+                self._obey(message)
+            elif message.tick > self._stepped:
+                self._pending[message.tick].append(message)
+                due = max(due, message.tick) if isinstance(message, Verdict) else due
+        for ready in sorted(waiting for waiting in self._pending if waiting <= due):
+            inputs, self._stepped = Inputs(ready, self._pending.pop(ready)), ready
+            self._target = self._gaze.step(inputs.one(Verdict), inputs.one(Hearing), inputs.one(Poses))
+        if self._target != before:
+            self._command()
+
+    def _obey(self, order: Steering) -> None:
+        if order.manual:
+            self._target = order.bearing or self._head.pose() or Bearing()
+            self._gaze.point(self._target)
+        else:
+            self._gaze.release()
+
+    def _command(self) -> None:
+        if self._target is not None:
+            self._head.point(self._target)
