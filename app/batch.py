@@ -1,33 +1,29 @@
-"""Replay as jobs: which recordings there are, where each one's results go, and the work on one of them."""
+"""The work on one recording, in this process or, for a long one, across the actors."""
 
 import contextlib
+import logging
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
 
-from lookwho.core.errors import BadInput
-from lookwho.core.gallery.names import name_key
-from lookwho.core.messages.base import Record
+import psutil
+
+from lookwho.core.errors import BadInput, Failure
+from lookwho.core.job import Job, sample
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.pipeline import Pipeline
-from lookwho.core.results import EVENTS, VIDEO, Results, Summary
+from lookwho.core.results import VIDEO, Results, Summary
 from lookwho.core.setup import Setup
-from lookwho.hardware.media.folders import media_in
 from lookwho.hardware.media.recording import Recording
 
+log = logging.getLogger(__name__)
+
+LONG_S = 300  # a shorter video does not win back the actors' start
+WORKER_BYTES = 800 << 20  # about twice what one takes
+
 Progress = Callable[[float, float | None], None]  # seconds done, and the recording's length if known
-
-
-class Job(Record, frozen=True):
-    """One recording. It can travel to a worker as a message does."""
-
-    source: str
-    name: str  # of its folder of results
-    audio: str | None = None
-    video: bool = False  # also write the annotated copy
 
 
 class Step(NamedTuple):
@@ -36,71 +32,102 @@ class Step(NamedTuple):
     verdict: Verdict | None
 
 
-def steps(recording: Recording, setup: Setup) -> Iterator[Step]:
+def steps(recording: Recording, setup: Setup) -> Generator[Step, None, None]:
     """The one loop that both `lookwho replay` and `lookwho.replay` run."""
-    pipeline = Pipeline(setup)
-    for block in recording.blocks():
-        yield Step(*block, pipeline.step(block))
+    pipeline = Pipeline(recording.fitted(setup))
+    for block, poses in zip(recording.blocks(), recording.poses(), strict=False):
+        yield Step(*block, pipeline.step([*block, poses] if poses else block))
 
 
-def run_job(job: Job, setup: Setup, out: Path, progress: Progress | None = None) -> Summary:
-    recording = Recording(Path(job.source), setup.rig.microphones, Path(job.audio) if job.audio else None)
+def steps_on_actors(
+    recording: Recording, setup: Setup, address: str | None, *, pictures: bool
+) -> Generator[Step, None, None]:
+    """The same steps, with the stages and faces in processes of their own."""
+    from lookwho.actors.run import LiveRun
+    from lookwho.actors.run import log as actors_log
+    from lookwho.hardware.devices.choice import sources_for
+
+    def is_new(record: logging.LogRecord) -> bool:
+        """Keeps the actors' warnings for the summary."""
+        if new := record.getMessage() not in recording.warnings:
+            recording.warnings.append(record.getMessage())
+        return new
+
+    sources = sources_for(setup.rig, recording.source, Path(recording.audio) if recording.audio else None)
+    blocks = recording.blocks() if pictures else ((s, Frames(s.tick, ())) for s in recording.sounds())
+    done = -1
+    actors_log.addFilter(is_new)
+    try:
+        with LiveRun(setup, sources, address=address, lossless=True) as run:
+            verdicts = iter(run)
+            for sound, frames in blocks:
+                yield Step(sound, frames, next(verdicts) if sound.tick else None)
+                done = sound.tick
+    except Failure as error:
+        if isinstance(error, BadInput):
+            raise
+        log.warning("%s: going on in one process", error)
+        # The events are the same either way, so those already given need only be passed over.
+        yield from (step for step in steps(recording, setup) if step.sound.tick > done)
+    finally:
+        actors_log.removeFilter(is_new)
+
+
+def run_job(
+    job: Job,
+    setup: Setup,
+    out: Path,
+    progress: Progress | None = None,
+    *,
+    actors: bool = False,
+    address: str | None = None,
+) -> Summary:
+    setup, source = job.fitted(setup), job.path_of(job.source)
+    recording = Recording(source, setup.rig.microphones, job.path_of(job.audio) if job.audio else None)
     size = recording.picture_size()
+    setup = recording.fitted(setup)
     with Results(out / job.name, setup, job.source) as results, contextlib.ExitStack() as stack:
         results.extra |= {"audio": job.audio, "picture_size": size, "warnings": recording.warnings}
-        video = None
+        results.extra |= {"source_sample": sample(source), "fingerprint": job.fingerprint}
+        video = report = None
         if job.video:
             from lookwho.annotate import AnnotatedVideo
 
             video = stack.enter_context(AnnotatedVideo(results.working / VIDEO, size))
-        for sound, frames, verdict in steps(recording, setup):
+        if job.report:
+            from lookwho.report.page import Report
+
+            report = stack.enter_context(Report(results.working, job.name, size))
+        if actors:
+            made = steps_on_actors(recording, setup, address, pictures=job.video or job.report)
+        else:
+            made = steps(recording, setup)
+        for sound, frames, verdict in stack.enter_context(contextlib.closing(made)):
             if verdict:
                 results.add(verdict)
             if video:
                 video.add(sound, frames, verdict.event if verdict else None, recording.end_s)
+            if report:
+                report.add(sound, frames, verdict, recording.end_s)
             if verdict and progress:
                 progress(verdict.event.t, recording.duration_s)
         results.extra["duration_s"] = round(recording.end_s or 0, 3)
+        results.extra["warnings"] = [job.told(warning) for warning in recording.warnings]
     return results.summary
 
 
-def plan(paths: Sequence[Path], *, audio: Path | None = None, video: bool = False) -> list[Job]:
-    """A job for each file named, and for each recording in the folders named."""
-    paths = [_absolute(path) for path in paths]
-    sources = list(dict.fromkeys(source for path in paths for source in _recordings(path)))
-    if audio and len(sources) > 1:
-        raise BadInput(f"--audio goes with one recording, but there are {len(sources)}")
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
-    names = _names([source.relative_to(root) for source in sources])
-    sound = str(_absolute(audio)) if audio else None
-    return [Job(str(source), name, sound, video) for source, name in zip(sources, names, strict=True)]
+def gains_from_actors(job: Job, workers: int | None) -> bool:
+    """`workers` is the user's choice, if any. Sound alone has too little work to share out."""
+    if workers is not None:
+        return workers > 1
+    try:
+        recording = Recording(Path(job.source))
+    except (Failure, OSError):
+        return False  # running it says why
+    return recording.has_picture and (recording.duration_s or 0) >= LONG_S and default_workers() > 1
 
 
-def _absolute(path: Path) -> Path:
-    """Keeps the name of a link, which is the name that the user knows."""
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-
-
-def _recordings(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = [each for each in media_in(path) if each.name != VIDEO or not each.with_name(EVENTS).exists()]
-    if not found:
-        raise BadInput(f"{path} holds no video or sound files")
-    return found
-
-
-def _names(paths: list[Path]) -> list[str]:
-    """The stem; where stems clash, the relative path, with its suffix if need be; as a last resort a number.
-
-    Names that differ only in case clash too, as they do on many drives.
-    """
-    bare = [path.with_suffix("") if path.stem.strip(".") else path for path in paths]
-    choices = [[short.name, str(short), str(path)] for short, path in zip(bare, paths, strict=True)]
-    while True:
-        uses = Counter(name_key(left[0]) for left in choices)
-        clashing = [(index, left) for index, left in enumerate(choices) if uses[name_key(left[0])] > 1]
-        if not clashing:
-            return [left[0] for left in choices]
-        for index, left in clashing:
-            left[:] = left[1:] or [f"{left[0]}-{index + 1}"]
+def default_workers() -> int:
+    """What this machine's cores and free memory allow."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, int(psutil.virtual_memory().available) // WORKER_BYTES))

@@ -1,5 +1,6 @@
 """The folder of results that `replay` and `live` write: events as they come, turns and a summary last."""
 
+import contextlib
 import errno
 import fcntl
 import json
@@ -65,16 +66,7 @@ class Results:
         self._about = {"source": source, **_provenance(setup)}
 
     def __enter__(self) -> Self:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._lock = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            os.close(self._lock)
-            raise Failure(f"another run is writing {self.folder}") from error
-        except OSError:
-            pass  # some network drives have no locks
-        shutil.rmtree(self.folder / RERUN, ignore_errors=True)
+        self._lock = _claim(self.folder)
         if (self.folder / EVENTS).exists():
             self.working = self.folder / RERUN
             self.working.mkdir()
@@ -126,13 +118,54 @@ class Results:
                 "the earlier results stay in %s; this unfinished run is in %s", self.folder, self.working
             )
             return
-        # The summary goes first and comes last: a folder that has one is never a mix of two runs.
-        for name in (SUMMARY, TURNS, VIDEO, REPORT):
-            (self.folder / name).unlink(missing_ok=True)
-        for path in sorted(self.working.iterdir(), key=lambda path: path.name == SUMMARY):
-            path.replace(self.folder / path.name)
-        self.working.rmdir()
+        _take_over(self.folder)
         self.working = self.folder
+
+
+@contextlib.contextmanager
+def receiving(folder: Path) -> Iterator[Path]:
+    """A place to copy results made elsewhere. They become the folder's only once they are all there."""
+    lock = _claim(folder)
+    try:
+        (folder / RERUN).mkdir()
+        yield folder / RERUN
+        _take_over(folder)
+    finally:
+        shutil.rmtree(folder / RERUN, ignore_errors=True)
+        os.close(lock)
+
+
+def read_summary(folder: Path) -> Summary:
+    """Empty where there is none that can be read."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return summary if isinstance(summary, dict) else {}
+
+
+def _claim(folder: Path) -> int:
+    """A descriptor that keeps other runs out until it is closed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        os.close(lock)
+        raise Failure(f"another run is writing {folder}") from error
+    except OSError:
+        pass  # some network drives have no locks
+    shutil.rmtree(folder / RERUN, ignore_errors=True)
+    return lock
+
+
+def _take_over(folder: Path) -> None:
+    # The summary goes first and comes last: a folder that has one is never a mix of two runs.
+    for name in (SUMMARY, TURNS, VIDEO, REPORT):
+        (folder / name).unlink(missing_ok=True)
+    for path in sorted((folder / RERUN).iterdir(), key=lambda path: path.name == SUMMARY):
+        path.replace(folder / path.name)
+    (folder / RERUN).rmdir()
 
 
 def _provenance(setup: Setup) -> Summary:

@@ -6,56 +6,70 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookwho.commands.options import add_run_options, setup_from
-from lookwho.core.errors import Failure
-from lookwho.core.setup import Setup
+from lookwho.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from lookwho.batch import Job
+    from lookwho.core.job import Job
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="video or sound files, or folders of them")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="video or sound files, folders, or list files")
     add("--out", required=True, type=Path, metavar="DIR", help="each recording gets a folder in it")
     add("--video", action="store_true", help="also write annotated.mp4, with boxes, names and sound")
-    add(
-        "--audio",
-        type=Path,
-        metavar="FILE",
-        help="take the sound from this file, which starts with the video",
-    )
+    add("--report", action="store_true", help="also write report.html: the video, a timeline and talk time")
+    add("--audio", type=Path, metavar="FILE", help="take the sound from this file; it starts with the video")
+    add("--again", action="store_true", help="in a data set, redo the finished recordings too")
+    add("--workers", type=int, metavar="N", help="recordings at once; 1 starts no Ray (default: what pays)")
+    add("--address", metavar="HOST:PORT", help="use this Ray cluster")
     add_run_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from lookwho.batch import plan
-    from lookwho.display import printable
+    from lookwho.plan import is_collection, plan, sparing
+
+    if args.workers is not None and args.workers < 1:
+        raise BadInput("--workers must be at least 1")
+    jobs = sparing(plan(args.paths, audio=args.audio, video=args.video, report=args.report), args.out)
+    if len(jobs) > 1 or args.address or any(map(is_collection, args.paths)):
+        return _replay_all(jobs, args)
+    _replay_one(jobs[0], args)
+    return 0
+
+
+def _replay_one(job: "Job", args: argparse.Namespace) -> None:
+    from lookwho.batch import gains_from_actors, run_job
+    from lookwho.core.job import fingerprinted
+    from lookwho.display import print_talk, progress_bar
     from lookwho.hardware.media.recording import Recording
 
-    jobs = plan(args.paths, audio=args.audio, video=args.video)
-    if len(jobs) == 1:
-        Recording(Path(jobs[0].source), audio=args.audio)  # refuse what is not media before any download
-        _replay(jobs[0], setup_from(args), args.out, jobs[0].name)
-        return 0
-    setup, failures = setup_from(args), []
-    for number, job in enumerate(jobs, 1):
-        try:
-            _replay(job, setup, args.out, f"{job.name} ({number} of {len(jobs)})")
-        except Failure as error:
-            failures.append(str(error) if job.source in str(error) else f"{job.source}: {error}")
-    if failures:
-        log.error("%d of %d recordings failed:", len(failures), len(jobs))
-    for failure in failures:
-        log.error(printable(failure))
-    return 1 if failures else 0
+    Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
+    setup = setup_from(args)
+    (job,) = fingerprinted([job], setup)
+    with progress_bar(job.name) as progress:
+        summary = run_job(job, setup, args.out, progress, actors=gains_from_actors(job, args.workers))
+    print_talk(summary, f"{job.name}: results in {args.out / job.name}")
 
 
-def _replay(job: "Job", setup: Setup, out: Path, label: str) -> None:
-    from lookwho.batch import run_job
-    from lookwho.display import print_talk, progress_bar
+def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
+    from lookwho.core.job import fingerprinted
+    from lookwho.dataset import is_finished, overview, run_jobs
+    from lookwho.display import printable
+    from lookwho.tables import table
 
-    with progress_bar(label) as progress:
-        summary = run_job(job, setup, out, progress)
-    print_talk(summary, f"{job.name}: results in {out / job.name}")
+    setup = setup_from(args)
+    jobs = fingerprinted(jobs, setup)
+    left = [job for job in jobs if args.again or not is_finished(job, args.out)]
+    failed = run_jobs(left, setup, args.out, workers=args.workers, address=args.address)
+    states = {job.name: "kept" for job in jobs} | {job.name: "done" for job in left}
+    rows, unscored = overview(jobs, setup, args.out, states | dict.fromkeys(failed, "failed"))
+    print(f"{table('recording', rows)}\nResults are in {printable(str(args.out))}", flush=True)
+    for line in unscored:
+        log.error(printable(line))
+    if failed:
+        log.error("%d of %d recordings failed:", len(failed), len(jobs))
+    for name in sorted(failed):
+        log.error(printable(failed[name]))
+    return 1 if failed or unscored else 0

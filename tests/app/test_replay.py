@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from lookwho.batch import plan
 from lookwho.cli import main
 from lookwho.core.errors import BadInput
 from lookwho.core.results import read_events
 from lookwho.hardware.media.recording import Recording
+from lookwho.plan import plan
 from tests.hardware.media.making import write
 
 

@@ -1,0 +1,100 @@
+"""Whole commands, each in a process of its own as a user starts it."""
+
+import shutil
+import statistics
+
+from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.meter import measure
+from lookwho.core.errors import BadInput
+from lookwho.core.results import EVENTS
+from lookwho.enrolment import people_in
+from lookwho.hardware.cast import PEOPLE_DIR
+from lookwho.tables import Figures, Rows
+
+RECORDINGS = 20
+LONG_MINUTES = 60
+STARTS = 3
+
+
+def replay(bench: Bench) -> Rows:
+    clip = bench.clip()
+    cases = {"replay": (), "--video": ("--video",), "--engine classic": ("--engine", "classic")}
+    bench.setup(clip), bench.setup(clip, "classic")  # a gallery's prints are made once, and not timed
+    replayed(bench, bench.lasting(clip, 2))  # nor are the files that are derived from the models
+    return _against_first(
+        {name: replayed(bench, clip, "--workers", 1, *more) for name, more in cases.items()}
+    )
+
+
+def workers(bench: Bench) -> Rows:
+    clip, folder = bench.clip(), bench.fresh("set")
+    folder.mkdir()
+    for number in range(RECORDINGS):
+        (folder / f"{number}{clip.path.suffix}").symlink_to(clip.path)
+    replayed(bench, bench.lasting(clip, 2))
+    whole = Clip(folder, clip.rig, RECORDINGS * clip.seconds)
+    return _against_first({str(count): replayed(bench, whole, "--workers", count) for count in (1, 2)})
+
+
+def long(bench: Bench) -> Rows:
+    """A recording against one a tenth as long, each as `replay` runs it by default."""
+    clip, minutes = bench.clip(), bench.minutes or LONG_MINUTES
+    replayed(bench, bench.lasting(clip, 2))
+    clips = {f"{each:g} min": bench.lasting(clip, 60 * each) for each in (minutes / 10, minutes)}
+    return _against_first({name: replayed(bench, each) for name, each in clips.items()})
+
+
+def startup(bench: Bench) -> Rows:
+    """The median of a few starts, after one that fills the caches."""
+    clip = bench.lasting(bench.clip(), 2)
+
+    def first_event_s(*command: object) -> float:
+        out = bench.fresh("out")
+        awaited = out / clip.path.stem / EVENTS
+        measured = measure(*command, clip.path, "--out", out, *bench.options(clip), awaited=awaited)
+        return measured.first_s or measured.wall_s
+
+    starts = {
+        "--help": lambda: measure("--help").wall_s,
+        "first event of replay": lambda: first_event_s("replay"),
+        "first event of live": lambda: first_event_s("live", "--source"),
+    }
+    first_event_s("replay")
+    return {
+        name: {"wall_s": statistics.median(start() for _ in range(STARTS))} for name, start in starts.items()
+    }
+
+
+def enrolment(bench: Bench) -> Rows:
+    folder = bench.data / "people" if bench.data else PEOPLE_DIR
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: no such folder")
+    count = len(people_in(folder))
+    measured = measure("enroll", "--from", folder, "--gallery", bench.fresh("gallery"), *bench.options())
+    figures: Figures = {"wall_s": measured.wall_s, "s_per_person": measured.wall_s / count}
+    return {f"{count} people": figures | {"memory_mb": measured.peak_mb}}
+
+
+def replayed(bench: Bench, clip: Clip, *options: object) -> Figures:
+    """With its start-up, per second of the input."""
+    out = bench.fresh("out")
+    measured = measure("replay", clip.path, "--out", out, *bench.options(clip), *options)
+    shutil.rmtree(out)
+    return {
+        "input_s": clip.seconds,
+        "cpu_s_per_s": measured.cpu_s / clip.seconds,
+        "wall_s_per_s": measured.wall_s / clip.seconds,
+        "memory_mb": measured.peak_mb,
+    }
+
+
+def _against_first(rows: Rows) -> Rows:
+    first = next(iter(rows.values()))
+
+    def ratio(row: Figures, figure: str) -> float:
+        return float(row[figure] or 0) / float(first[figure] or 1)
+
+    return {
+        name: row | {"speed_ratio": 1 / ratio(row, "wall_s_per_s"), "memory_ratio": ratio(row, "memory_mb")}
+        for name, row in rows.items()
+    }

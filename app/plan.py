@@ -1,0 +1,158 @@
+"""Which recordings a replay is asked for, and where each one's results go."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lookwho.core.errors import BadInput
+from lookwho.core.formats.table import Row, read_table
+from lookwho.core.gallery.names import name_key
+from lookwho.core.job import Job, sample
+from lookwho.core.results import EVENTS, VIDEO, read_summary
+from lookwho.hardware.media.folders import media_in
+from lookwho.loading import load_rig
+
+log = logging.getLogger(__name__)
+
+LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list")
+# A column that went unrecognised would be passed over, and the results would be wrong without a word.
+COLUMNS = {
+    "rig": ("rig", "rig_file"),
+    "audio": ("audio", "audio_file", "sound", "sound_file"),
+    "offset_s": ("offset_s", "offset", "delay_s", "delay"),
+    "labels": ("labels", "label", "rttm"),
+}
+MAX_OFFSET_S = 10
+
+
+def is_collection(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in LIST_SUFFIXES
+
+
+def plan(
+    paths: Sequence[Path], *, audio: Path | None = None, video: bool = False, report: bool = False
+) -> list[Job]:
+    """A job for each file named, and for each recording in the folders and list files named."""
+    paths = [_absolute(path) for path in paths]
+    found = (job for path in paths for job in _listed_or_found(path))
+    jobs = list({(job.source, job.audio, job.rig, job.offset_s): job for job in found}.values())
+    if audio and len(jobs) > 1:
+        raise BadInput(f"--audio goes with one recording, but there are {len(jobs)}")
+    sources = [Path(job.source) for job in jobs]
+    root = Path(os.path.commonpath([*filter(Path.is_dir, paths), *(source.parent for source in sources)]))
+    names = _names([source.relative_to(root) for source in sources])
+    sound = str(_absolute(audio)) if audio else None
+    return [
+        replace(job, name=name, audio=sound or job.audio, video=video, report=report)
+        for job, name in zip(jobs, names, strict=True)
+    ]
+
+
+def sparing(jobs: Sequence[Job], out: Path) -> list[Job]:
+    """The jobs, renamed where an earlier command left another recording's results under the same name."""
+    taken, spared = {name_key(job.name) for job in jobs}, []
+    for job in jobs:
+        name, number = job.name, 1
+        while _is_anothers(out / name, job) or (name != job.name and name_key(name) in taken):
+            number += 1
+            name = f"{job.name}-{number}"
+        if name != job.name:
+            log.warning("%s holds another recording's results: using %s", out / job.name, out / name)
+            taken.add(name_key(name))
+        spared.append(replace(job, name=name))
+    return spared
+
+
+def _is_anothers(folder: Path, job: Job) -> bool:
+    summary = read_summary(folder)
+    if summary.get("source", job.source) == job.source or not os.access(job.source, os.R_OK):
+        return False
+    return summary.get("source_sample") != sample(Path(job.source))  # or it has only been moved
+
+
+def _absolute(path: Path) -> Path:
+    """Keeps the name of a link, which is the name that the user knows."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _listed_or_found(path: Path) -> Iterable[Job]:
+    if path.is_dir() or not is_collection(path):
+        return _found(path)
+    columns = [name for names in COLUMNS.values() for name in names]
+    rows = read_table(path, ["media"], columns, headerless=["media"])
+    if not (jobs := [job for row in rows for job in _listed(row)]):
+        raise BadInput(f"{path} lists no recordings")
+    if not any(os.access(job.source, os.F_OK) for job in jobs):
+        raise BadInput(
+            f"{path}: none of its files exists, such as {jobs[0].source}. "
+            "A list has a path on each line, or a header with the column `media`"
+        )
+    return jobs
+
+
+def _found(path: Path) -> Iterator[Job]:
+    sources = [path]
+    if path.is_dir():
+        sources = [
+            each for each in media_in(path) if each.name != VIDEO or not each.with_name(EVENTS).exists()
+        ]
+    if not sources:
+        raise BadInput(f"{path} holds no video or sound files")
+    for source in sources:
+        beside = [source.parent / (source.stem + suffix) for suffix in (".rttm", ".RTTM", ".uem", ".UEM")]
+        labels = {file.suffix.lower(): str(file) for file in beside if os.access(file, os.F_OK)}
+        yield Job(str(source), "", labels=tuple(labels.values()) if ".rttm" in labels else ())
+
+
+def _listed(row: Row) -> Iterator[Job]:
+    given = {column: name for column, names in COLUMNS.items() for name in names if row.get(name)}
+    rig, audio, labels = (
+        _cell_path(row, given[c]) if c in given else None for c in ("rig", "audio", "labels")
+    )
+    offset_s = row.number(given["offset_s"]) if "offset_s" in given else None
+    if abs(offset_s or 0) > MAX_OFFSET_S:
+        raise row.error(f"the offset is in seconds, from -{MAX_OFFSET_S} to {MAX_OFFSET_S}")
+    try:
+        own_rig = rig and load_rig(rig if rig.suffix or rig.exists() else row.get(given["rig"]))
+        jobs = list(_found(_cell_path(row, "media")))
+    except BadInput as error:
+        raise row.error(str(error).removeprefix(f"{row.path}, line {row.line}: ")) from error
+    if audio and len(jobs) > 1:
+        raise row.error("a sound file goes with one recording, not with a folder")
+    for job in jobs:
+        own_labels = (str(labels), *(f for f in job.labels if f.lower().endswith(".uem"))) if labels else None
+        yield Job(
+            job.source,
+            "",
+            audio and str(audio),
+            rig=own_rig,
+            offset_s=offset_s,
+            labels=own_labels or job.labels,
+        )
+
+
+def _cell_path(row: Row, column: str) -> Path:
+    """Relative to the list, with Windows' separators too."""
+    text = row.text(column)
+    path = row.path.parent / os.path.expanduser(text)  # noqa: PTH111  (leaves a name such as ~a.mp4 alone)
+    return _absolute(path if os.access(path, os.F_OK) else row.path.parent / text.replace("\\", "/"))
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """The stem; where stems clash, the relative path, with its suffix if need be; as a last resort a number.
+
+    Names that differ only in case clash too, as they do on many drives.
+    """
+    bare = [path.with_suffix("") if path.stem.strip(".") else path for path in paths]
+    choices = [[short.name, str(short), str(path)] for short, path in zip(bare, paths, strict=True)]
+    while True:
+        uses = Counter(name_key(left[0]) for left in choices)
+        clashing = [(index, left) for index, left in enumerate(choices) if uses[name_key(left[0])] > 1]
+        if not clashing:
+            return [left[0] for left in choices]
+        for index, left in clashing:
+            left[:] = left[1:] or [f"{left[0]}-{index + 1}"]
