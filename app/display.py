@@ -41,7 +41,7 @@ def print_talk(summary: Mapping[str, Any], title: str = "") -> None:
     console.print(table)
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     """Markdown that also lines up in a terminal. The columns after those of text are set right."""
     lines = [[printable(cell).replace("|", "\\|") for cell in line] for line in (headings, *rows)]
     columns = []

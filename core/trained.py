@@ -19,10 +19,32 @@ def fit_of(part: str, setup: Setup) -> Fit:
     own = {
         name.removeprefix(prefix): array for name, array in setup.trained.items() if name.startswith(prefix)
     }
-    if own:
-        return own
-    with resources.as_file(resources.files("lookwho.core") / "fits" / f"{part}.npz") as path:
-        return {name.removeprefix(prefix): array for name, array in read_fit(path).items()}
+    return own or _shipped(part)
+
+
+def read_trained(path: Path) -> Fit:
+    """A user's file. Each of its parts must have the arrays that this version's stages ask for."""
+    arrays = read_fit(path)
+    for part in {name.partition(".")[0] for name in arrays}:
+        own = {name: array for name, array in arrays.items() if name.partition(".")[0] == part}
+        shipped = {f"{part}.{name}": array for name, array in _shipped(part).items()}
+        if own.keys() != shipped.keys() or not all(_suits(name, own[name], shipped[name]) for name in own):
+            raise BadInput(f"{path} was not written by `lookwho train`, or by another version of it")
+    return arrays
+
+
+def _suits(name: str, own: Floats, shipped: Floats) -> bool:
+    free = int(name == "background.mixture")  # the data decides how many components it has
+    return own.shape[free:] == shipped.shape[free:] and own.dtype.kind == "f" and bool(np.isfinite(own).all())
+
+
+def _shipped(part: str) -> Fit:
+    """Empty for a name that is no part's."""
+    for file in (resources.files("lookwho.core") / "fits").iterdir():
+        if file.name == f"{part}.npz":
+            with resources.as_file(file) as path:
+                return {name.removeprefix(f"{part}."): array for name, array in read_fit(path).items()}
+    return {}
 
 
 def read_fit(path: Path) -> Fit:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from lookwho.commands.options import add_gallery_option, add_rig_option, setup_from
+from lookwho.commands.options import setup_from
 from lookwho.core.fusion.fitting import without
 from lookwho.core.fusion.stage import Fusion
 from lookwho.core.gallery.prints import load_enrolled
@@ -21,7 +21,7 @@ from lookwho.core.metrics.ranking import Ranking
 from lookwho.core.metrics.turns import Score, total
 from lookwho.core.models import ensure_models
 from lookwho.core.setup import Setup
-from lookwho.display import table
+from lookwho.display import markdown_table
 from lookwho.training.labelled import Labelled, read_labelled, speakers_by_tick
 from lookwho.training.material import shown
 from lookwho.training.tapping import Tapped, tap
@@ -46,32 +46,14 @@ class Row(NamedTuple):
     face_ap: float  # NaN without labelled faces
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="recordings with RTTM or AVA labels beside them")
-    add(
-        "--runs",
-        nargs="+",
-        choices=ROWS,
-        default=[*ROWS],
-        metavar="RUN",
-        help=f"only these of {', '.join(ROWS)}",
-    )
-    add_gallery_option(parser, optional=True)
-    add_rig_option(parser)
-    add("--settings", type=Path, metavar="FILE", help="a TOML file of settings")
-    add("--models", type=Path, metavar="DIR", help="a folder that holds the models (also LOOKWHO_MODELS)")
-
-
-def run(args: argparse.Namespace) -> None:
+def print_table(folder: Path, args: argparse.Namespace) -> None:
+    """`args` has the shared options. With `--engine`, only that engine's first run is made."""
     base = setup_from(args, enrolled=False, fetch_models=False)
-    recordings = read_labelled(args.folder, base.rig if args.rig else None)
-    setups = {name: _setup(name, base) for name in ROWS if name in args.runs}
+    recordings = read_labelled(folder, base.rig if args.rig else None)
+    setups = {name: _setup(name, base) for name in ROWS if args.engine in (name, None)}
     for name, setup in setups.items():
         ensure_models(setup)
-        setups[name] = (
-            setup if args.no_gallery else replace(setup, enrolled=load_enrolled(args.gallery, setup))
-        )
+        setups[name] = replace(setup, enrolled=load_enrolled(args.gallery, setup)) if args.gallery else setup
     print(cue_table([row for name, setup in setups.items() for row in compare(recordings, name, setup)]))
 
 
@@ -82,7 +64,7 @@ def compare(recordings: Sequence[Labelled], name: str, setup: Setup) -> Iterator
     for labelled in shown(recordings, name):
         tapped = tap(labelled, setup)
         for system, lacking in ROWS[name].items():
-            verdicts = _fused(tapped, lacking) if lacking else tapped.verdicts
+            verdicts = fused(tapped, lacking) if lacking else tapped.verdicts
             own = scores[system]
             own[labelled.name] = total([own[labelled.name], tapped.aligned(verdicts).score()])
             faces[system] += _faces(tapped.labelled, verdicts) if "picture" not in lacking else ()
@@ -100,7 +82,7 @@ def cue_table(rows: Sequence[Row]) -> str:
         figures = [pooled.diarization_error, pooled.identification_error, face_ap, pooled.step_accuracy]
         figures += [scores[name].step_accuracy for name in names]
         lines.append([system, *("-" if math.isnan(figure) else f"{figure:.3f}" for figure in figures)])
-    return table(["System", "DER", "IER", "Face AP", "Right per step", *names], lines)
+    return markdown_table(["System", "DER", "IER", "Face AP", "Right per step", *names], lines)
 
 
 def _setup(name: str, base: Setup) -> Setup:
@@ -109,7 +91,7 @@ def _setup(name: str, base: Setup) -> Setup:
     return replace(base, settings=replace(base.settings, engine=engine, lips=lips))
 
 
-def _fused(tapped: Tapped, lacking: Sequence[str]) -> list[Verdict]:
+def fused(tapped: Tapped, lacking: Sequence[str]) -> list[Verdict]:
     fusion = Fusion(tapped.setup)
     sent = [message for inputs in without(tapped.lesson(), *lacking).ticks for message in fusion.step(inputs)]
     return [message for message in sent if isinstance(message, Verdict) and message.tick > 0]

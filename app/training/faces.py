@@ -147,7 +147,8 @@ def _clips(
     mono: Floats,
     speech: Sequence[Span],
 ) -> Iterator[FaceClip]:
-    frames = np.arange(math.ceil(span[0] / FRAME_S - 1e-6), math.floor(span[1] / FRAME_S + 1e-6))
+    last_s = min(span[1], len(mono) / RATE_HZ or math.inf)
+    frames = np.arange(math.ceil(span[0] / FRAME_S - 1e-6), math.floor(last_s / FRAME_S + 1e-6))
     if len(frames) < MIN_FRAMES:
         return
     for piece in np.array_split(frames * FRAME_S, math.ceil(len(frames) / MAX_FRAMES)):

@@ -84,7 +84,7 @@ class Material:
                     f"{folder} holds neither RTTM or AVA labels with their recordings, "
                     "nor a sub-folder of clips for each talker"
                 )
-            self.talker_folders += [folder] if clips else []
+            self.talker_folders += [folder] if any(Recording(path).has_sound for _, path in clips) else []
             self.clips += clips
             self.tables += tables
 
@@ -97,7 +97,14 @@ class Material:
 
     @cached_property
     def talkers(self) -> list[Talker]:
-        return [talker for folder in self.talker_folders for talker in read_talkers(folder)]
+        """As far as they can be heard."""
+        heard = {path for _, path in self.clips if Recording(path).has_sound}
+        talkers = [
+            replace(talker, phrases=tuple(phrase for phrase in talker.phrases if phrase.path in heard))
+            for folder in self.talker_folders
+            for talker in read_talkers(folder)
+        ]
+        return [talker for talker in talkers if talker.phrases]
 
     def conversations(self, *, picture: bool) -> list[Labelled]:
         """The recordings or, without any, scenes composed from the talkers."""

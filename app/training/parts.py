@@ -14,7 +14,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import replacing
 from lookwho.core.fusion import fitting
 from lookwho.core.lips import hmm_training, synchrony_training
-from lookwho.core.trained import Fit, fit_of, read_fit
+from lookwho.core.trained import Fit, fit_of, read_trained
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.talkers import speech_spans
 from lookwho.training.direction import train as train_direction
@@ -110,12 +110,10 @@ PARTS: dict[str, Callable[[Material], Fit]] = {
 
 def read_parts(path: Path) -> dict[str, Fit]:
     """Those of an earlier run, if any. Refuses any other file, which `write_parts` would destroy."""
-    arrays = read_fit(path) if path.exists() and (path.is_dir() or path.stat().st_size) else {}
+    arrays = read_trained(path) if path.exists() and (path.is_dir() or path.stat().st_size) else {}
     parts: dict[str, Fit] = {}
     for full_name, array in arrays.items():
         part, _, name = full_name.partition(".")
-        if part not in PARTS or not name:
-            raise BadInput(f"{path} was not written by `lookwho train`")
         parts.setdefault(part, {})[name] = array
     return parts
 

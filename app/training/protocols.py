@@ -10,7 +10,7 @@ from lookwho.core.arrays import Floats
 from lookwho.core.lips import hmm_experiments
 from lookwho.core.lips.hmm_experiments import Result
 from lookwho.core.metrics.ranking import Ranking
-from lookwho.display import table
+from lookwho.display import markdown_table
 from lookwho.training.material import Material
 from lookwho.training.parts import TooLittle, trials
 
@@ -29,7 +29,7 @@ def gplm(material: Material, pictures: Path | None) -> str:
         chosen = outcome.probabilities >= outcome.fit["threshold"]
         counts, rows = np.histogram2d(right, chosen, [[0, 0.5, 1]] * 2)[0], ("another", "the speaker")
         plots.confusion(pictures / "gplm-confusion.png", counts, rows, rows, "Held-out rows")
-    return "Marchegiani et al. 2009: held-out simulated trials\n\n" + table(
+    return "Marchegiani et al. 2009: held-out simulated trials\n\n" + markdown_table(
         ["Speaker", "Trials", "Rows", "Wrong rows %", "Wrong trials %"],
         [
             [row.person, str(row.trials), str(row.rows), *_percent(row.row_error, row.trial_error)]
@@ -61,7 +61,7 @@ def hmm(material: Material, pictures: Path | None) -> str:
         "Silent right %",
         "Speaking right %",
     ]
-    return "Stefanov et al. 2016: windows of one class\n\n" + table(
+    return "Stefanov et al. 2016: windows of one class\n\n" + markdown_table(
         [*headings, "Accuracy %", "SD", "Balanced %"],
         [
             [

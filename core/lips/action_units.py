@@ -1,8 +1,12 @@
 """The 17 facial action units of Stefanov et al. 2016, taken from MediaPipe's blendshapes."""
 
+import contextlib
 import functools
 import math
+import os
+import tempfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -63,8 +67,9 @@ class _Model:
     def __init__(self, content: bytes) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._interpreter = Interpreter(model_content=content, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _without_notices():
+            self._interpreter = Interpreter(model_content=content, num_threads=1)
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 
@@ -72,6 +77,19 @@ class _Model:
         self._interpreter.set_tensor(self._input, values[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+@contextlib.contextmanager
+def _without_notices() -> Iterator[None]:
+    """LiteRT announces its delegate on standard error, and has no switch for that. Other lines pass."""
+    with tempfile.TemporaryFile() as caught, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(caught.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if not line.startswith(b"INFO: "))
 
 
 @functools.cache

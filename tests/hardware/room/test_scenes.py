@@ -14,6 +14,7 @@ from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.inputs import Poses
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
+from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.__main__ import main
 from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.recording import write_recording
@@ -115,3 +116,11 @@ def test_speech_is_found_by_loudness_where_a_clip_has_no_labels(cast, tmp_path):
     found.path.with_suffix(".json").write_text('{"speech": 3}')
     with pytest.raises(BadInput, match=r"0\.json should hold"):
         read_talkers(tmp_path)
+
+
+def test_voices_alone_make_scenes_and_their_starts_an_enrolment(tmp_path):
+    voices = ["--voices", str(TALKERS_DIR), "--voices-from-s=1", "--enrolment", str(tmp_path / "people")]
+    assert main([*voices, "--out", str(tmp_path), "--count=1", "--seconds=4"]) == 0
+    assert not Recording(tmp_path / "scene00.mkv").has_picture
+    start, whole = read_sound(tmp_path / "people/ada/start0.mka"), read_sound(TALKERS_DIR / "ada/0.mp4")
+    assert start == pytest.approx(whole[:16_000], abs=1e-4)
