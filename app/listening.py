@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self, Unpack
 
+from msgspec.structs import replace
+
 from lookwho.actors.protocol import Health
 from lookwho.actors.run import LiveRun
 from lookwho.core.errors import Failure
@@ -72,7 +74,7 @@ class Live:
         watch: Sequence[type[Message]],
         tap: Tap | None,
     ) -> None:
-        self.setup = setup
+        self.setup = setup = replace(setup, rig=sources.rig or setup.rig)
         self.people = People(setup, gallery, self.tell)
         kinds = list(dict.fromkeys([*Recollection.hears, Preview, *watch]))
         self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)
@@ -93,8 +95,7 @@ class Live:
 
     def tell(self, actor: str, message: Message) -> None:
         """Adds a message to a stage's next inputs, while the run lasts."""
-        if self.running:
-            self.actors.send(actor, message, standing=isinstance(message, GalleryHistory))
+        self.actors.send(actor, message, standing=isinstance(message, GalleryHistory))
         self._hear(message)
 
     def health(self) -> dict[str, Health]:
@@ -143,8 +144,6 @@ class Live:
     def __enter__(self) -> Self:
         self.actors.__enter__()
         self.running = True
-        if self.people.history.changes:  # made before the start
-            self.tell("fusion", self.people.history)
         return self
 
     def __exit__(self, *_: object) -> None:

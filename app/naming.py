@@ -32,7 +32,7 @@ class People:
         self.names = _names_in(setup.enrolled)  # of everyone who is no guest
         self.recollection = Recollection(setup.rig.microphones)
         self._setup, self._send = setup, send
-        self.history = GalleryHistory(0, setup.enrolled, ())
+        self._history = GalleryHistory(0, setup.enrolled, ())
         self._lock = threading.Lock()
 
     def note(self, message: Message) -> None:
@@ -84,16 +84,16 @@ class People:
         raise BadInput(f"nobody called {name!r} is enrolled")
 
     def _announce(self, old: str, new: str | None) -> None:
-        enrolled = self.history.enrolled
+        enrolled = self._history.enrolled
         if self.gallery and self.gallery.exists():
             from lookwho.core.gallery.prints import load_enrolled
 
             enrolled = load_enrolled(self.gallery, self._setup)
-        self.history = GalleryHistory(0, enrolled, (*self.history.changes, (old, new)))
+        self._history = GalleryHistory(0, enrolled, (*self._history.changes, (old, new)))
         names = {*self.names, *_names_in(enrolled)} - {old} | ({new} if new else set())
         self.names = tuple(sorted(names, key=name_key))
         self.recollection.drop(old)
-        self._send("fusion", self.history)
+        self._send("fusion", self._history)
 
     def _enrol(self, guest: str, name: str, keepsakes: Keepsakes, path: Path) -> Sample:
         from lookwho.enrolment import Enroller

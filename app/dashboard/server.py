@@ -120,10 +120,8 @@ class Dashboard:
         try:
             order = orders.DECODER.decode(await request.read())
             named = await asyncio.to_thread(orders.obey, order, self._run)
-        except (msgspec.DecodeError, UnicodeDecodeError, BadInput) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, Failure, OSError) as error:
             return web.json_response({"error": str(error)}, status=400)
-        except (Failure, OSError) as error:
-            return web.json_response({"error": str(error)}, status=500)
         return web.json_response(named._asdict() if named else {})
 
     async def _states(self, request: web.Request) -> web.WebSocketResponse:

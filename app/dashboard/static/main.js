@@ -19,7 +19,7 @@ function showDecision({ event, engine }) {
   write($(".number", card), speaker ? `${percent(speaker.confidence)} sure` : "");
   if (!speaker) return;
   tint(card, speaker.person);
-  sync($("#cues"), new Map(Object.entries(speaker.cues)), () => fromTemplate("#cue"), (row, share, cue) => {
+  sync($("#cues"), new Map(Object.entries(speaker.cues ?? {})), () => fromTemplate("#cue"), (row, share, cue) => {
     write(row.firstChild, cue);
     write(row.lastChild, engine === "classic" ? share.toFixed(2) : percent(share)); // those are not shares
     $(".bar", row).style.setProperty("--share", share);

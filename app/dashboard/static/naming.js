@@ -62,6 +62,7 @@ $("form", dialog).onsubmit = async (submission) => {
   submission.preventDefault();
   const about = asked, sent = field.hidden ? asked : { ...asked, name: field.value };
   $("#confirm").disabled = true;
+  dialog.ariaBusy = true;
   try {
     const answer = await order(sent);
     if (sent.name) inherit(sent.person, answer.name ?? sent.name);
@@ -72,4 +73,5 @@ $("form", dialog).onsubmit = async (submission) => {
     else notify(message);
   }
   $("#confirm").disabled = false;
+  dialog.ariaBusy = false;
 };
