@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tqdm import tqdm
@@ -39,17 +39,6 @@ def print_talk(summary: Mapping[str, Any], title: str = "") -> None:
     for person, seconds in talk_s.items():
         table.add_row(printable(person), f"{seconds:.1f} s", f"{seconds / total_s:.0%}")
     console.print(table)
-
-
-def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """Markdown that also lines up in a terminal. The columns after those of text are set right."""
-    lines = [[printable(cell).replace("|", "\\|") for cell in line] for line in (headings, *rows)]
-    columns = []
-    for index, (heading, *cells) in enumerate(zip(*lines, strict=True)):
-        width = max(3, *map(len, (heading, *cells)))
-        pad, rule = (str.ljust, "-" * width) if index < text_columns else (str.rjust, ":".rjust(width, "-"))
-        columns.append([pad(cell, width) for cell in (heading, rule, *cells)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
 
 
 def printable(text: str) -> str:

@@ -1,16 +1,14 @@
 """Engines and single cues side by side, on labelled recordings."""
 
-import argparse
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from lookwho.commands.options import setup_from
+from lookwho.bench.inputs import Bench
+from lookwho.core.errors import BadInput
 from lookwho.core.fusion.fitting import without
 from lookwho.core.fusion.stage import Fusion
 from lookwho.core.gallery.prints import load_enrolled
@@ -21,7 +19,9 @@ from lookwho.core.metrics.ranking import Ranking
 from lookwho.core.metrics.turns import Score, total
 from lookwho.core.models import ensure_models
 from lookwho.core.setup import Setup
-from lookwho.display import markdown_table
+from lookwho.display import printable
+from lookwho.loading import load_setup
+from lookwho.tables import Figures, Rows
 from lookwho.training.labelled import Labelled, read_labelled, speakers_by_tick
 from lookwho.training.material import shown
 from lookwho.training.tapping import Tapped, tap
@@ -40,55 +40,48 @@ ROWS: dict[str, dict[str, tuple[str, ...]]] = {
 MOST_COLUMNS = 8  # recordings that get one of their own
 
 
-class Row(NamedTuple):
-    system: str
-    scores: dict[str, Score]  # by recording
-    face_ap: float  # NaN without labelled faces
+def cues(bench: Bench) -> Rows:
+    """With an engine chosen, only that engine's first run is made."""
+    if bench.data is None:
+        raise BadInput("cues needs --data DIR: recordings with RTTM or AVA labels beside them")
+    recordings = read_labelled(bench.data)
+    base = load_setup(gallery=False, settings=bench.settings, models=bench.models, fetch_models=False)
+    setups = {run: _setup(run, base, bench.gallery) for run in ROWS if bench.engine in (run, None)}
+    return {system: row for run in setups for system, row in compare(recordings, run, setups[run]).items()}
 
 
-def print_table(folder: Path, args: argparse.Namespace) -> None:
-    """`args` has the shared options. With `--engine`, only that engine's first run is made."""
-    base = setup_from(args, enrolled=False, fetch_models=False)
-    recordings = read_labelled(folder, base.rig if args.rig else None)
-    setups = {name: _setup(name, base) for name in ROWS if args.engine in (name, None)}
-    for name, setup in setups.items():
-        ensure_models(setup)
-        setups[name] = replace(setup, enrolled=load_enrolled(args.gallery, setup)) if args.gallery else setup
-    print(cue_table([row for name, setup in setups.items() for row in compare(recordings, name, setup)]))
-
-
-def compare(recordings: Sequence[Labelled], name: str, setup: Setup) -> Iterator[Row]:
+def compare(recordings: Sequence[Labelled], run: str, setup: Setup) -> Rows:
     """The rows of one run. Its stages see each recording once; only fusion runs again."""
-    scores: dict[str, defaultdict[str, Score]] = {system: defaultdict(Score) for system in ROWS[name]}
-    faces: dict[str, list[tuple[float, bool]]] = {system: [] for system in ROWS[name]}
-    for labelled in shown(recordings, name):
+    scores: dict[str, defaultdict[str, Score]] = {system: defaultdict(Score) for system in ROWS[run]}
+    faces: dict[str, list[tuple[float, bool]]] = {system: [] for system in ROWS[run]}
+    for labelled in shown(recordings, run):
         tapped = tap(labelled, setup)
-        for system, lacking in ROWS[name].items():
+        for system, lacking in ROWS[run].items():
             verdicts = fused(tapped, lacking) if lacking else tapped.verdicts
             own = scores[system]
             own[labelled.name] = total([own[labelled.name], tapped.aligned(verdicts).score()])
             faces[system] += _faces(tapped.labelled, verdicts) if "picture" not in lacking else ()
-    for system, pairs in faces.items():
-        face_ap = Ranking(*np.array(pairs, float).T).average_precision() if pairs else math.nan
-        yield Row(system, dict(scores[system]), face_ap)
+    return {system: _figures(scores[system], faces[system]) for system in ROWS[run]}
 
 
-def cue_table(rows: Sequence[Row]) -> str:
-    """The figures of `lookwho score` over all recordings, and then each one's accuracy per step."""
-    names = [*rows[0].scores] if 1 < len(rows[0].scores) <= MOST_COLUMNS else []
-    lines = []
-    for system, scores, face_ap in rows:
-        pooled = total(scores.values())
-        figures = [pooled.diarization_error, pooled.identification_error, face_ap, pooled.step_accuracy]
-        figures += [scores[name].step_accuracy for name in names]
-        lines.append([system, *("-" if math.isnan(figure) else f"{figure:.3f}" for figure in figures)])
-    return markdown_table(["System", "DER", "IER", "Face AP", "Right per step", *names], lines)
+def _figures(scores: Mapping[str, Score], faces: Sequence[tuple[float, bool]]) -> Figures:
+    pooled = total(scores.values())
+    figures: Figures = {
+        "DER": pooled.diarization_error,
+        "IER": pooled.identification_error,
+        "right_per_step": pooled.step_accuracy,
+        "face_AP": Ranking(*np.array(faces, float).T).average_precision() if faces else None,
+    }
+    each = scores if 1 < len(scores) <= MOST_COLUMNS else {}
+    return figures | {f"IER {printable(name)}": score.identification_error for name, score in each.items()}
 
 
-def _setup(name: str, base: Setup) -> Setup:
-    lips = replace(base.settings.lips, reader="hmm" if name == "hmm" else None)
-    engine = "classic" if name == "classic" else "neural"
-    return replace(base, settings=replace(base.settings, engine=engine, lips=lips))
+def _setup(run: str, base: Setup, gallery: Path | None) -> Setup:
+    lips = replace(base.settings.lips, reader="hmm" if run == "hmm" else None)
+    engine = "classic" if run == "classic" else "neural"
+    setup = replace(base, settings=replace(base.settings, engine=engine, lips=lips))
+    ensure_models(setup)
+    return replace(setup, enrolled=load_enrolled(gallery, setup)) if gallery else setup
 
 
 def fused(tapped: Tapped, lacking: Sequence[str]) -> list[Verdict]:

@@ -36,6 +36,7 @@ MODES = {
     "direction": Mode(
         "accuracy:direction", "direction against other methods", (("median_deg", "rival_median_deg"),)
     ),
+    "cues": Mode("cues:cues", "engines and single cues on the labelled recordings of --data", (("IER",),)),
     "attention": Mode("accuracy:attention", "the head in closed loop", (("delay_p50_s", "delay_p90_s"),)),
 }
 GROUPS = {"sweeps": ("faces", "microphones", "sizes", "people")}

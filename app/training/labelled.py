@@ -137,6 +137,7 @@ def _stretches(
         for box in boxes:
             person = people.get(box.entity, box.entity)
             faces[tick_at(box.time_s)][person] = Seen(person, box.box(size))
+    rig = recording.rig or rig
     times_s = [box.time_s for box in boxes]
     whole = (0.0, math.inf) if turns is not None else (min(times_s), max(times_s))
     seen = {tick: list(people.values()) for tick, people in faces.items()}

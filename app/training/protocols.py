@@ -10,7 +10,7 @@ from lookwho.core.arrays import Floats
 from lookwho.core.lips import hmm_experiments
 from lookwho.core.lips.hmm_experiments import Result
 from lookwho.core.metrics.ranking import Ranking
-from lookwho.display import markdown_table
+from lookwho.tables import table
 from lookwho.training.material import Material
 from lookwho.training.parts import TooLittle, trials
 
@@ -27,15 +27,18 @@ def gplm(material: Material, pictures: Path | None) -> str:
         values = dict(zip(DESCRIPTORS, outcome.table.T, strict=True))
         plots.descriptors(pictures / "gplm-descriptors.png", values, right)
         chosen = outcome.probabilities >= outcome.fit["threshold"]
-        counts, rows = np.histogram2d(right, chosen, [[0, 0.5, 1]] * 2)[0], ("another", "the speaker")
-        plots.confusion(pictures / "gplm-confusion.png", counts, rows, rows, "Held-out rows")
-    return "Marchegiani et al. 2009: held-out simulated trials\n\n" + markdown_table(
-        ["Speaker", "Trials", "Rows", "Wrong rows %", "Wrong trials %"],
-        [
-            [row.person, str(row.trials), str(row.rows), *_percent(row.row_error, row.trial_error)]
-            for row in outcome.errors
-        ],
-    )
+        counts, kinds = np.histogram2d(right, chosen, [[0, 0.5, 1]] * 2)[0], ("another", "the speaker")
+        plots.confusion(pictures / "gplm-confusion.png", counts, kinds, kinds, "Held-out rows")
+    rows = {
+        row.person: {
+            "trials": row.trials,
+            "rows": row.rows,
+            "wrong rows": row.row_error,
+            "wrong trials": row.trial_error,
+        }
+        for row in outcome.errors
+    }
+    return table("GPLM, held-out trials", rows)
 
 
 def hmm(material: Material, pictures: Path | None) -> str:
@@ -45,34 +48,15 @@ def hmm(material: Material, pictures: Path | None) -> str:
             f"the experiments need one person with {hmm_experiments.MIN_SOURCES} clips, or two people, "
             "seen speaking and not speaking for some seconds each"
         )
-    rows: list[Result] = []
+    tables = []
     for mean in hmm_experiments.means(results):
         own = [row for row in results if (row.experiment, row.window_s) == (mean.experiment, mean.window_s)]
-        rows += [*own, mean]
+        title = f"HMM, {mean.experiment}, {mean.window_s:g} s"
+        tables.append(table(title, {row.person: _figures(row) for row in [*own, mean]}))
         if pictures and mean.experiment in DRAWN:
             path = pictures / f"{DRAWN[mean.experiment]}-{mean.window_s:g}s.png"
-            plots.confusion(path, _counts(own), CLASSES, CLASSES, f"{mean.experiment}, {mean.window_s:g} s")
-    headings = [
-        "Experiment",
-        "Person",
-        "Window s",
-        "Silent",
-        "Speaking",
-        "Silent right %",
-        "Speaking right %",
-    ]
-    return "Stefanov et al. 2016: windows of one class\n\n" + markdown_table(
-        [*headings, "Accuracy %", "SD", "Balanced %"],
-        [
-            [
-                *(row.experiment, row.person, f"{row.window_s:g}", str(row.silent), str(row.speaking)),
-                *_percent(row.silent_right, row.speaking_right, row.accuracy, row.accuracy_sd),
-                *_percent(row.balanced_accuracy),
-            ]
-            for row in rows
-        ],
-        text_columns=2,
-    )
+            plots.confusion(path, _counts(own), CLASSES, CLASSES, title)
+    return "\n\n".join(tables)
 
 
 PROTOCOLS: dict[str, Callable[[Material, Path | None], str]] = {"gplm": gplm, "hmm": hmm}
@@ -85,5 +69,13 @@ def _counts(results: Sequence[Result]) -> Floats:
     return np.array([[right[0], wrong[0]], [wrong[1], right[1]]]).round()
 
 
-def _percent(*shares: float) -> list[str]:
-    return [f"{100 * share:.1f}" for share in shares]
+def _figures(row: Result) -> dict[str, float]:
+    return {
+        "silent": row.silent,
+        "speaking": row.speaking,
+        "silent right": row.silent_right,
+        "speaking right": row.speaking_right,
+        "accuracy": row.accuracy,
+        "SD": row.accuracy_sd,
+        "balanced": row.balanced_accuracy,
+    }

@@ -65,11 +65,13 @@ def tap(labelled: Labelled, setup: Setup) -> Tapped:
     start_s, end_s = labelled.span
     first, verdicts = tick_at(start_s) - 1, []
     with progress_bar(labelled.name) as progress:
-        for block in zip(recording.sounds(first), recording.frames(first), strict=True):
-            if verdict := pipeline.step(block):
+        for sound, frames, poses in zip(
+            recording.sounds(first), recording.frames(first), recording.poses(first), strict=False
+        ):
+            if verdict := pipeline.step([sound, frames, poses] if poses else [sound, frames]):
                 verdicts.append(verdict)
                 progress(verdict.event.t - start_s, min(end_s, recording.duration_s or start_s) - start_s)
-            if block[0].tick * TICK_S >= end_s:
+            if sound.tick * TICK_S >= end_s:
                 break
     ticks = [Inputs(tick, messages) for tick, messages in received.items()]
     return Tapped(_respelled(labelled, _names(setup.enrolled)), setup, ticks, verdicts)

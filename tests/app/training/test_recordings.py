@@ -1,6 +1,7 @@
 """Through the stages, on one short filmed conversation."""
 
 import dataclasses
+import json
 
 import av
 import numpy as np
@@ -51,15 +52,16 @@ def test_each_face_gets_its_own_speakers_turns(scene, tapped, boxes_labelled):
         assert len(clip.mono) == 640 * len(mouths)
 
 
-def test_single_cues_come_from_one_run_of_the_stages(tapped, monkeypatch):
-    monkeypatch.setattr(cues, "tap", lambda *_: tapped)
-    rows = list(cues.compare([tapped.labelled], "neural", tapped.setup))
+def test_single_cues_come_from_one_run_of_the_stages(tapped, models, tmp_path, monkeypatch):
     assert cues.fused(tapped, ()) == tapped.verdicts
-    fused, *_, voice = rows
-    assert fused.scores["talk"].diarization_error < 0.3 and fused.face_ap > 0.9
-    assert any(row.scores != fused.scores for row in rows) and np.isnan(voice.face_ap)
-    lines = cues.cue_table(rows).splitlines()[2:]
-    assert [line.split("|")[1].strip() for line in lines] == [*cues.ROWS["neural"]]
+    monkeypatch.setattr(cues, "tap", lambda *_: tapped)
+    options = [f"--data={tapped.labelled.path.parent}", f"--models={models}", f"--out={tmp_path}"]
+    assert main(["bench", "cues", "--engine=neural", *options]) == 0
+    rows = json.loads((tmp_path / "bench.json").read_text())["tables"]["cues"]
+    assert [*rows] == [*cues.ROWS["neural"]]
+    fused, *_, voice = rows.values()
+    assert fused["DER"] < 0.3 and fused["face_AP"] > 0.9
+    assert voice["face_AP"] is None and any(row["DER"] != fused["DER"] for row in rows.values())
 
 
 def test_fusion_fitted_without_a_gallery_still_weighs_enrolled_voices(tapped, tmp_path, models, monkeypatch):

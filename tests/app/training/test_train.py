@@ -72,8 +72,7 @@ def test_talkers_refit_the_classic_engine_with_no_models(tmp_path, capsys, caplo
     assert caplog.messages == ["skipped background: the model of voices at large needs 4 speakers"]
     for part in ("svm", "gplm"):
         assert_replaces_the_shipped(part, loaded(tmp_path))
-    rows = [line.split("|")[1].strip() for line in capsys.readouterr().out.splitlines() if "|" in line]
-    assert rows[2:] == ["ada", "ben", "(all)"]
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[-3:]] == ["ada", "ben", "(all)"]
     assert len([*tmp_path.glob("gplm-*.png")]) == 3
 
     first = out.read_bytes()
@@ -89,10 +88,12 @@ def test_tables_of_action_units_refit_and_test_the_hmms(tables, tmp_path, capsys
     assert {message.split(":")[0] for message in caplog.messages} == {
         f"skipped {p}" for p in ALL_PARTS if p != "hmm"
     }
-    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in capsys.readouterr().out.splitlines()]
-    balanced = {tuple(row[:3]): row[-1] for row in rows if row}
-    assert float(balanced["per person", "ada", "0.2"]) > 90
-    assert float(balanced["across people, vote", "ben", "0.2"]) > 90
+    printed = capsys.readouterr().out
+    for title, person in [("per person", "ada"), ("across people, vote", "ben")]:
+        rows = [
+            line.split() for line in printed.split(f"HMM, {title}, 0.2 s")[1].split("\n\n")[0].splitlines()
+        ]
+        assert next(float(row[-1]) for row in rows if row[0] == person) > 0.9
     assert (tmp_path / "hmm-per-person-0.2s.png").exists()
 
 
