@@ -63,6 +63,7 @@ $("form", dialog).onsubmit = async (submission) => {
   const about = asked, sent = field.hidden ? asked : { ...asked, name: field.value };
   $("#confirm").disabled = true;
   dialog.ariaBusy = true;
+  write($("#error"), "");
   try {
     const answer = await order(sent);
     if (sent.name) inherit(sent.person, answer.name ?? sent.name);

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+import lookwho
+from lookwho.configs.rig import Microphones
+from lookwho.core.clock import BLOCK_SAMPLES
+from lookwho.core.fusion.amending import Amending
+from lookwho.core.gallery.recollection import MOST_BLOCKS, MOST_GUESTS, MOST_PORTRAITS, Recollection
+from lookwho.core.gallery.store import Gallery, default_gallery_path
+from lookwho.core.geometry import Box
+from lookwho.core.messages.fusion import Event, Face, GalleryChange, GalleryHistory, Speaker, Verdict
+from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.sight import Portrait
+from lookwho.core.parts import Inputs
+from lookwho.core.setup import Enrolled
+from lookwho.core.turns import note_alias, resolve
+from lookwho.hardware.media.recording import Recording
+
+
+def show(feed, clip, from_s):
+    """1.6 s of a face, without sound. Returns whose it is in the end."""
+    updates = []
+    for picture, time_s in Recording(clip).timed_pictures():
+        if time_s < 1.6:
+            pixels = picture.cut(Box(0, 0, *picture.size), picture.size, colour=True)
+            updates += feed.push_picture(pixels, from_s + time_s)
+    return updates[-1].faces[0].person
+
+
+def test_a_name_that_belongs_to_another_face_is_refused(data, models, tmp_path):
+    first, second = (next((data / "people" / person).glob("*.mp4")) for person in ("s11", "s4"))
+    lookwho.enrol("Ada", first, gallery=tmp_path / "g.db", models=models)
+    feed = lookwho.Feed(sound=False, gallery=tmp_path / "g.db", models=models)
+    show(feed, second, 0)
+    assert show(feed, second, 1.6) == "guest-1"
+    with pytest.raises(lookwho.BadInput, match="Ada is enrolled with another face"):
+        feed.people.name("guest-1", "ada")
+    named = feed.people.name("guest-1", " Ben ")
+    assert (named.name, named.speech_s) == ("Ben", 0) and named.faces > 0
+    assert show(feed, second, 3.2) == "Ben"
+    assert feed.people.recollection.of("guest-1") is None
+    with pytest.raises(lookwho.BadInput, match="already someone called Ada"):
+        feed.people.rename("Ben", "ADA")
+    with Gallery(tmp_path / "g.db") as gallery:
+        assert tuple(person.name for person in gallery.people()) == feed.people.names == ("Ada", "Ben")
+
+
+@pytest.mark.parametrize("engine", ["neural", "classic"])
+def test_without_a_gallery_a_name_lasts_for_the_run_and_nothing_is_stored(data, models, engine):
+    clip = data / "people/s11/bwaf7a.mp4"
+    feed, existed = (
+        lookwho.Feed(sound=False, gallery=False, engine=engine, models=models),
+        default_gallery_path().exists(),
+    )
+    show(feed, clip, 0)
+    assert feed.people.name(show(feed, clip, 1.6), "Ada") == ("Ada", 0, 0)
+    assert show(feed, clip, 3.2) == "Ada"
+    feed.people.forget("Ada")
+    show(feed, clip, 4.8)
+    assert show(feed, clip, 6.4) == "guest-2"
+    assert feed.people.gallery is None and default_gallery_path().exists() == existed
+
+
+def recollect(ticks, **sound):
+    """Each tick is a dict of speakers' confidences. Each block of sound holds its tick's number."""
+    recollection = Recollection(Microphones())
+    for tick, speaking in enumerate(ticks):
+        recollection.note(Sound(tick, np.full((1, BLOCK_SAMPLES), tick, np.float32), **sound))
+        speakers = tuple(Speaker(person, False, None, None, sure) for person, sure in speaking.items())
+        recollection.note(Verdict(tick, Event(tick / 5, speakers)))
+    return recollection
+
+
+def test_only_speech_that_was_surely_theirs_alone_is_kept():
+    own, doubtful, both, other = (
+        {"guest-1": 0.9},
+        {"guest-1": 0.6},
+        {"guest-1": 0.9, "Ada": 0.9},
+        {"Ada": 0.9},
+    )
+    ticks = [other] * 2 + [own] * 5 + [doubtful] + [own] * 5 + [both] + [own] * 5 + [{}] * 4
+    recollection = recollect(ticks)
+    assert np.unique(recollection.of("guest-1").speech).tolist() == [5, 6, 8, 9, 17, 18]
+    assert recollection.of("Ada") is None
+    assert not len(recollect(ticks, own_voice=True).of("guest-1").speech)
+
+
+def test_what_is_kept_is_bounded_and_follows_a_merge():
+    assert len(recollect([{f"guest-{n}": 1} for n in range(100)]).amounts()) == MOST_GUESTS
+    recollection, faces = recollect([{"guest-1": 1}] * 300), (Face(7, (0, 0, 9, 9), "guest-2", False, 0),)
+    for tick in range(300, 900):
+        if wish := recollection.note(Verdict(tick, Event(tick / 5, (), faces))):
+            recollection.note(Portrait(tick + 1, *wish.faces, b"jpeg"))
+    recollection.note(Verdict(900, Event(180), aliases=(("guest-2", "guest-1"),)))
+    assert recollection.amounts() == {"guest-1": (MOST_PORTRAITS, MOST_BLOCKS / 5)}
+
+
+@pytest.mark.parametrize("made", range(4))
+def test_a_successor_makes_each_change_once_whatever_the_age_of_its_snapshot(made):
+    class Echo:
+        def step(self, inputs):
+            return inputs.all(GalleryChange)
+
+    def told(stage, changes):
+        return stage.step(Inputs(1, [GalleryHistory(0, gallery, changes)]))
+
+    gallery, changes = Enrolled(), (("guest-1", "Ben"), ("Ben", "Cleo"), ("guest-2", "Ben"))
+    first, successor = Amending(Echo()), Amending(Echo())
+    before = told(first, changes[:made])
+    successor.restore(first.snapshot())
+    after = told(successor, changes)
+    assert tuple((change.old, change.new) for change in before + after if change.old) == changes
+    assert after[-1].enrolled is gallery
+
+
+def test_a_name_that_passes_to_someone_else_does_not_merge_the_two():
+    aliases = {}
+    for old, new in [("guest-1", "Ben"), ("Ben", "Cleo"), ("guest-2", "Ben")]:
+        note_alias(aliases, old, new)
+    assert [resolve(one, aliases) for one in ("guest-1", "guest-2", "Ben")] == ["Cleo", "Ben", "Ben"]

@@ -1,0 +1,73 @@
+import pytest
+
+import lookwho
+from lookwho.cli import main
+from lookwho.core.geometry import Bearing
+from lookwho.core.plugins import load_plugin
+from lookwho.core.results import read_events
+from lookwho.hardware.heads.guard import GuardedHead
+from lookwho.loading import load_setup
+
+BLIND = """
+from lookwho.core.messages.sight import Detections
+
+class Blind:
+    def __init__(self, setup): ...
+    def step(self, inputs): return [Detections(inputs.tick, ())]
+"""
+FLAKY = """
+import threading
+
+class Flaky:
+    opened, closed, moved = [], [], threading.Event()
+    def __init__(self, settings): self.opened.append(settings.port)
+    def pose(self): return 0, 0
+    def stop(self): ...
+    def close(self): self.closed.append(self)
+    def move(self, target, speed_deg_s):
+        if len(self.opened) == 1:
+            raise OSError("unplugged")
+        type(self).target = target
+        self.moved.set()
+"""
+
+
+def test_a_stage_is_found_beside_the_settings_that_name_it(data, tmp_path):
+    (tmp_path / "random.py").write_text(BLIND)
+    (tmp_path / "s.toml").write_text('engine = "classic"\n[plugins]\nfinder = "random.py:Blind"')
+    options = ["--settings", tmp_path / "s.toml", "--out", tmp_path, "--no-gallery"]
+    assert main(["replay", *map(str, [data / "people/s11/bwaf7a.mp4", *options])]) == 0
+    events = list(read_events(tmp_path / "bwaf7a/events.jsonl"))
+    assert len(events) == 15 and not any(event.faces for event in events)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('finder = "mine.py"', "FILE.py:NAME"),
+        ('finder = "mine.py:Deaf"', "no class or function Deaf"),
+        ('finder = "absent.py:Blind"', "No such file"),
+        ('finder = "absent_module:Blind"', "No module named"),
+        ('finder = "broken.py:Blind"', "SyntaxError.*line 1"),
+        ('findr = "mine.py:Blind"', "did you mean 'plugins.finder'"),
+    ],
+)
+def test_a_plugin_that_cannot_be_had_is_refused_before_any_work(tmp_path, line, cause):
+    (tmp_path / "mine.py").write_text(BLIND)
+    (tmp_path / "broken.py").write_text("class")
+    (tmp_path / "s.toml").write_text(f"[plugins]\n{line}")
+    with pytest.raises(lookwho.BadInput, match=cause):
+        load_setup(settings=tmp_path / "s.toml", engine="classic")
+
+
+def test_an_own_head_is_guarded_like_any_other(tmp_path):
+    (tmp_path / "neck.py").write_text(FLAKY)
+    (tmp_path / "rig.toml").write_text(
+        '[head]\ndriver = "neck.py:Flaky"\nport = "can0"\ncommand_timeout_s = 99'
+    )
+    settings = load_setup(rig=tmp_path / "rig.toml", engine="classic", gallery=False).rig.head
+    driver = load_plugin(settings.driver)
+    with GuardedHead(settings) as head:
+        head.point(Bearing(179, 0))
+        assert driver.moved.wait(60)
+    assert driver.target == (150, 0) and driver.opened == ["can0", "can0"] and len(driver.closed) == 2
