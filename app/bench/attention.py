@@ -1,6 +1,7 @@
 """The head in closed loop with the simulated room, in simulated time."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +17,12 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.pipeline import Pipeline
 from lookwho.core.setup import Setup
+from lookwho.hardware.heads.motion import Axis
 from lookwho.hardware.room.scenario import Scenario, Source, Spot
 from lookwho.hardware.room.simulator import Room
 from lookwho.hardware.room.variety import noise_source
 
-SPEED_DEG_S = 140.0
+BRISK = Axis(speed=140.0, acceleration=1500.0)  # as the Dynamixel driver moves
 DELAY_S = 0.08  # from a block's end to the head acting on it
 CENTRED_DEG = 10.0
 
@@ -51,19 +53,23 @@ def senses_of(setup: Setup, room: Room, *, picture: bool = True) -> Senses:
 
 
 def follow(
-    setup: Setup, scenario: Scenario, senses: Callable[[Setup, Room], Senses] = senses_of
+    setup: Setup,
+    scenario: Scenario,
+    senses: Callable[[Setup, Room], Senses] = senses_of,
+    axes: tuple[Axis, Axis] = (BRISK, BRISK),
 ) -> list[Bearing]:
-    """The head's pose in every frame from block 0 on."""
+    """The head's pose in every frame from block 0 on. `axes` are pan and tilt, and are only copied."""
     setup, room = msgspec.structs.replace(setup, rig=scenario.rig), Room(scenario)
     sense, gaze = senses(setup, room), Gaze(setup)
-    track, pose, target, sent = [], Bearing(), Bearing(), None
-    reach_deg = SPEED_DEG_S * FRAME_S
+    pan, tilt = map(copy, axes)
+    track, sent = [], None
     for tick in room.ticks:
         for time_s in frame_times_s(tick):
-            track.append(pose)
+            track.append(Bearing(pan.position, tilt.position))
             if sent and time_s >= block_end_s(tick - 1) + DELAY_S - 1e-6:
-                target = sent
-            pose = Bearing(*(pose + np.subtract(target, pose).clip(-reach_deg, reach_deg)).tolist())
+                pan.target, tilt.target = sent
+            pan.advance(FRAME_S)
+            tilt.advance(FRAME_S)
         poses = Poses(tick, tuple(track[-BLOCK_FRAMES:]))
         sent = gaze.step(*sense(poses), poses)
     return track

@@ -12,6 +12,8 @@ KEPT = 0.7  # of the evidence, from one block to the next
 SURE = 3.0  # one clear block, or several dim ones
 SURE_OF_PERSON = 2.0  # where someone is known to be
 TIE = 1.5  # the grid alone can favour one image by almost this much
+AFTER_PAUSE = 2.5
+BORNE_OUT = 1.0
 WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
 
@@ -32,6 +34,19 @@ class Ears:
         """Take a block's map in the base frame, or None for a block that says nothing."""
         self._block = np.zeros_like(AZIMUTHS_DEG) if direction is None else direction
         self._evidence = np.maximum(KEPT * self._evidence + self._block, 0)
+        if not self._block.any():  # or the last speaker would pull the next one's peak their way
+            self._evidence = self._evidence.clip(max=AFTER_PAUSE)
+
+    def weigh(self, direction: Floats | None, front_deg: float) -> None:
+        """Take a block that holds some of the motors, but only to bear out a voice that was heard before.
+
+        The motors sit under the middle of the head, so nothing counts from straight ahead or behind.
+        """
+        self.skip()
+        beside = abs(abs(offsets_deg(front_deg)) - 90) < 90 - APART_DEG
+        counts = beside & (self._evidence > 0)
+        if direction is not None and direction[counts].max(initial=0) > BORNE_OUT:
+            self.hear(np.where(counts, direction, direction.clip(max=0)))
 
     def skip(self) -> None:
         """Pass over a block that the motors drown, and forget nothing."""

@@ -1,12 +1,14 @@
 """Chooses whom the head looks at, once a tick."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lookwho.configs.head import Head
 from lookwho.core.attention.ears import APART_DEG, Ears
-from lookwho.core.attention.floor import Floor
+from lookwho.core.attention.floor import BREAK_S, Floor
+from lookwho.core.attention.places import SAME_PLACE_DEG, Places, apart
 from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.fusion.bearings import Compass
@@ -16,14 +18,17 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.setup import Setup
 
-SAME_PLACE_DEG = 14.0
 FOR, AGAINST = 0.7, -1.5  # a block's support for a place that counts as a voice there, and as none
 SHORT_OF_VOICE_DEG = 4.0  # the face tells the rest, so the head never has to swing back
 VOICE_DEADBAND_DEG = 5.0
+SILENT = 0.2  # the chance that a face speaks, under which it is taken not to
 DOUBT_S = 1.2  # speech from where no face speaks, after which the mirror image is tried
 SIDESTEP_DEG = 30.0
-STILL_DEG = 2.5  # in one block; any more, and the motors are heard as a voice
-MAX_PLACES = 64
+ASIDE_DEG = 4.0  # resting this far short of a face parts two people who would be mirror images by twice that
+SACCADE_DEG = 6.4  # in one block; following a walker takes less
+STILL_DEG = 2.4  # in one block; any more, and the motors are heard as a voice
+STILL_FRAMES = 3
+PARTED_DEG = 50.0  # images any nearer each other lie far to the side, where the ears are vague
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Subject:
     face: int | None = None
     doubt_s: float = 0.0
     tries: int = 0  # looks taken to tell front from back
+    images_deg: Sequence[float] = ()  # where the voice was heard, until the face shows how true that was
 
 
 class Gaze:
@@ -44,13 +50,16 @@ class Gaze:
         self._settings, self._rig = setup.settings.attention, setup.rig
         self._head = setup.rig.head or Head("ptu", "")
         self._compass = Compass(setup.rig)
+        forward_m = {round(position[0], 2) for position in setup.rig.microphones.positions_m}
+        self._mirrors = setup.rig.microphones.mount == "head" and len(forward_m) == 1  # side by side
         self._ears, self._floor = Ears(self._compass), Floor(self._settings)
-        self._places: dict[str, Bearing] = {}  # where each person was last seen
+        self._places = Places()
         self._subject: Subject | None = None
         self._last_seen: Subject | None = None
         self._pose, self._moved_deg = Bearing(), 0.0
+        self._side = 1.0  # of the subject, from which the head came
         self._target: Bearing | None = None
-        self._manual = self._talked = False
+        self._manual = self._talked = self._settling = False
 
     def point(self, bearing: Bearing) -> None:
         """Look there, whoever speaks, until `release`."""
@@ -71,8 +80,11 @@ class Gaze:
         if poses is None or not poses.poses:
             return self._target
         self._pose, self._moved_deg = poses.poses[-1], float(np.ptp(poses.poses, axis=0).max())
-        self._compass.update(poses, None)
-        if self._compass.turning:  # a saccade: the picture is smeared, and the motors are the loudest sound
+        # Most turns end early in a block. The rest of it is heard from a still head.
+        still = np.ptp(poses.poses[-STILL_FRAMES:], axis=0).max() < 0.2
+        self._settling = bool(still and self._moved_deg > STILL_DEG)
+        self._compass.update(Poses(poses.tick, poses.poses[-STILL_FRAMES:]) if still else poses, None)
+        if self._moved_deg > SACCADE_DEG:  # the picture is smeared, and the motors are the loudest sound
             return self._target
         faces = [face for face in verdict.event.faces if face.azimuth_deg is not None] if verdict else []
         self._remember(faces)
@@ -91,10 +103,7 @@ class Gaze:
     def _remember(self, faces: list[Face]) -> None:
         for face in faces:
             if face.person:
-                self._places.pop(face.person, None)
-                self._places[face.person] = _bearing(face)
-        while len(self._places) > MAX_PLACES:
-            del self._places[next(iter(self._places))]
+                self._places.see(face.person, _bearing(face))
 
     def _follow(self, faces: list[Face]) -> None:
         if subject := self._subject:
@@ -107,7 +116,9 @@ class Gaze:
     def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
         on_head = self._rig.microphones.mount == "head"
         front_deg = self._pose.azimuth_deg if on_head else 0.0
-        if on_head and self._moved_deg > STILL_DEG:
+        if on_head and self._settling:
+            self._ears.weigh(self._compass.to_base(hearing.direction), front_deg)
+        elif on_head and self._moved_deg > STILL_DEG:
             self._ears.skip()
         else:
             self._ears.hear(self._compass.to_base(hearing.direction))
@@ -118,29 +129,52 @@ class Gaze:
             and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
-        voices_deg = self._ears.voices_deg((place.azimuth_deg for place in self._places.values()), front_deg)
+        voices_deg = self._ears.voices_deg(
+            (place.azimuth_deg for place in self._places.of.values()), front_deg
+        )
+        behind = self._behind(voices_deg, faces, verdict.event.speakers)
         subject = self._subject
-        held = subject is not None and self._speaks(subject, speakers, by_ear=not seen)
+        if behind:
+            speakers, seen = [behind], []
+            if subject and subject.doubt_s:
+                self._floor.open()
+        held = subject is not None and self._speaks(subject, speakers, by_ear=not (seen or behind))
         speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech
         self._floor.update(speech, held=held)
+        familiar = any(self._places.near(deg)[1] for deg in voices_deg)
         if subject and held:
-            self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
-        elif self._floor.taken and (seen or voices_deg or speakers):
+            self._check(subject, voices_deg, faces, seen_speaking=any(s.face == subject.face for s in seen))
+        elif self._floor.taken(familiar=familiar) and (seen or voices_deg or speakers):
             heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
-            self._subject = seen[0] if seen else heard or speakers[0]
+            self._subject = seen[0] if seen else behind or heard or speakers[0]
+            if len(voices_deg) > 1 and abs(wrap_deg(voices_deg[0] - voices_deg[1])) > PARTED_DEG:
+                self._subject.images_deg = voices_deg
+            elif subject and apart(subject.bearing, self._subject.bearing.azimuth_deg) < SAME_PLACE_DEG:
+                self._subject.images_deg = subject.images_deg
         elif subject and subject.face is None and self._floor.silence_s > self._settings.return_after_s:
             self._subject = self._last_seen or subject
 
     def _placed(self, speaker: Speaker, verdict: Verdict, faces: list[Face]) -> Subject | None:
         if face := next((face for face in faces if face.id == speaker.face), None):
             return Subject(_bearing(face), face.person, face.id)
-        if speaker.person in self._places:
-            return Subject(self._places[speaker.person], speaker.person)
+        if speaker.person in self._places.of:
+            return Subject(self._places.of[speaker.person], speaker.person)
         told = [
             speaker.azimuth_deg,
             *(r.azimuth_deg for r in verdict.remembered if r.person == speaker.person),
         ]
         return next((Subject(Bearing(deg), speaker.person) for deg in told if deg is not None), None)
+
+    def _behind(
+        self, voices_deg: list[float], faces: list[Face], named: tuple[Speaker, ...]
+    ) -> Subject | None:
+        """The remembered person behind whose voice this is, if it is not that of the person in front."""
+        person = self._places.behind(voices_deg)
+        if not person and len(voices_deg) > 1 and (face := _nearest(faces, voices_deg[0])):
+            there = self._places.near(voices_deg[1])[1]
+            if face.speaking < SILENT and any(s.person == there and s.face is None for s in named):
+                person = there
+        return Subject(self._places.of[person], person) if person else None
 
     def _speaks(self, subject: Subject, speakers: list[Subject], *, by_ear: bool) -> bool:
         if subject.person and any(speaker.person == subject.person for speaker in speakers):
@@ -153,48 +187,63 @@ class Gaze:
         The image in front lies on the way to the one behind, so it is passed over only for a good reason.
         """
         half_view_deg = (self._rig.camera.horizontal_fov_deg or 0) / 2 - SAME_PLACE_DEG
-        empty = _apart(self._pose, voice_deg) < half_view_deg and not _nearest(faces, voice_deg)
+        empty = apart(self._pose, voice_deg) < half_view_deg and not _nearest(faces, voice_deg)
         named = {speaker.person for speaker in speakers if self._rig.microphones.mount == "base"}
         fitting = [
-            (person not in named, _apart(place, voice_deg), place)
-            for person, place in self._places.items()
+            (person not in named, apart(place, voice_deg), place)
+            for person, place in self._places.of.items()
             if self._ears.fits(place.azimuth_deg)
-            and (empty or person in named or _apart(place, voice_deg) < APART_DEG)
+            and (empty or person in named or apart(place, voice_deg) < APART_DEG)
         ]
         bearing = min(fitting)[-1] if fitting else Bearing(voice_deg)
         face = _nearest(faces, bearing.azimuth_deg)
         return Subject(_bearing(face), face.person, face.id) if face else Subject(bearing)
 
-    def _check(self, subject: Subject, voices_deg: list[float], *, seen_speaking: bool) -> None:
+    def _check(
+        self, subject: Subject, voices_deg: list[float], faces: list[Face], *, seen_speaking: bool
+    ) -> None:
         """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
         if seen_speaking:
+            if subject.images_deg:
+                self._places.missed(min(apart(subject.bearing, deg) for deg in subject.images_deg))
+                subject.images_deg = ()
             subject.doubt_s, subject.tries = 0.0, 0
             return
-        here = [deg for deg in voices_deg if _apart(subject.bearing, deg) < SAME_PLACE_DEG]
+        here = [deg for deg in voices_deg if apart(subject.bearing, deg) < SAME_PLACE_DEG]
         if not here:
             return
         if subject.face is None:
             subject.bearing = subject.bearing._replace(azimuth_deg=here[0])
         if len(voices_deg) == 1:
             subject.doubt_s, subject.tries = 0.0, 2
-        mirror_deg = max(voices_deg, key=lambda deg: _apart(subject.bearing, deg))
-        someone_there = any(_apart(at, mirror_deg) < SAME_PLACE_DEG for at in self._places.values())
-        subject.doubt_s += TICK_S * (2 if someone_there else 1)
+        mirror_deg = max(voices_deg, key=lambda deg: apart(subject.bearing, deg))
+        someone_there = self._places.near(mirror_deg)[1]
+        silent = any(face.id == subject.face and face.speaking < SILENT for face in faces)
+        subject.doubt_s += TICK_S * (2 if someone_there or silent else 1)
         if subject.doubt_s < DOUBT_S - 1e-6 or subject.tries >= 2:
             return
+        self._floor.open()
         if self._rig.microphones.mount == "head":
             aside_deg = self._pose.azimuth_deg - np.copysign(SIDESTEP_DEG, self._pose.azimuth_deg)
             self._subject = Subject(Bearing(float(aside_deg), subject.bearing.elevation_deg), tries=2)
-        elif self._places and self._rig.camera.mount == "head":  # only eyes can tell; a second try comes back
+        elif (
+            self._places.of and self._rig.camera.mount == "head"
+        ):  # only eyes can tell; a second try comes back
             self._subject = Subject(Bearing(mirror_deg), tries=subject.tries + 1)
 
     def _aim(self, subject: Subject) -> None:
         wanted, deadband_deg = self._reachable(subject.bearing), self._settings.deadband_deg
-        if subject.face is None:
-            turn_deg = wanted.azimuth_deg - self._pose.azimuth_deg
+        turn_deg = wanted.azimuth_deg - self._pose.azimuth_deg
+        if abs(turn_deg) > 2 * ASIDE_DEG:
+            self._side = -float(np.sign(turn_deg))
+        if self._mirrors and self._places.confused(wanted.azimuth_deg):
+            wanted = self._reachable(wanted._replace(azimuth_deg=wanted.azimuth_deg + self._side * ASIDE_DEG))
+        elif subject.face is None:
             # Voices far to the side are heard nearer than they are, which is short enough.
             short_deg = np.clip(turn_deg / 10, -SHORT_OF_VOICE_DEG, SHORT_OF_VOICE_DEG) * (abs(turn_deg) < 65)
             wanted = self._reachable(wanted._replace(azimuth_deg=float(wanted.azimuth_deg - short_deg)))
+        # The last few degrees can wait while the voice may yet prove to be behind: moving deafens the ears.
+        if subject.face is None or (subject.images_deg and self._floor.silence_s < BREAK_S):
             deadband_deg = max(deadband_deg, VOICE_DEADBAND_DEG)
         if np.abs(np.subtract(wanted, self._target or self._pose)).max() > deadband_deg:
             self._target = wanted
@@ -215,10 +264,6 @@ def _bearing(face: Face) -> Bearing:
     return Bearing(face.azimuth_deg or 0.0, face.elevation_deg or 0.0)
 
 
-def _apart(bearing: Bearing, azimuth_deg: float) -> float:
-    return abs(wrap_deg(bearing.azimuth_deg - azimuth_deg))
-
-
 def _nearest(faces: list[Face], azimuth_deg: float) -> Face | None:
-    near = [face for face in faces if _apart(_bearing(face), azimuth_deg) < SAME_PLACE_DEG]
-    return min(near, key=lambda face: _apart(_bearing(face), azimuth_deg), default=None)
+    near = [face for face in faces if apart(_bearing(face), azimuth_deg) < SAME_PLACE_DEG]
+    return min(near, key=lambda face: apart(_bearing(face), azimuth_deg), default=None)

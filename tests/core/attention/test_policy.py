@@ -9,6 +9,7 @@ import pytest
 from lookwho.bench.attention import follow, looks
 from lookwho.configs.head import Head
 from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.core.attention.places import Places
 from lookwho.core.attention.policy import Gaze
 from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.errors import BadInput
@@ -162,3 +163,43 @@ def test_a_person_can_hold_or_point_the_head():
         gaze.point(Bearing(float("nan")))
     gaze.release()
     assert target() == Bearing(20)
+
+
+def round_table(front_deg, back_deg, *last):
+    """Both have been seen, and the head is back on a third person at -45 when the last turn starts."""
+    return (
+        person("front", front_deg, (0.2, 1.6), *([(9, 12)] if "front" in last else [])),
+        person("back", back_deg, (2.2, 4.6), *([(9, 12)] if "back" in last else [])),
+        person("side", -45, (5.2, 8.4)),
+    )
+
+
+@pytest.mark.parametrize(("who", "within_s"), [("front", 0.8), ("back", 1.45)])
+def test_tells_two_people_apart_who_would_be_mirror_images(who, within_s):
+    track, found = run(*round_table(0, 90, who), seconds=12)
+    assert abs(at(track, 8.8)[0] + 45) < 5
+    assert found[-1].delay_s < within_s
+    assert max(look.overshoot_deg for look in found) < 1
+
+
+def test_rests_on_the_face_where_nobody_is_anothers_mirror_image():
+    track, found = run(*round_table(0, 70, "back"), seconds=12)
+    assert at(track, 8.8)[0] == pytest.approx(-45, abs=1)
+    assert found[-1].overshoot_deg < 1
+
+
+def test_turns_at_once_to_someone_remembered_straight_behind():
+    people = person("a", 90, (0.2, 2.5), (7, 10)), person("b", -90, (3, 6.4))
+    _, (*_, look) = run(*people, seconds=10)
+    assert look.away_deg > 170 and look.delay_s < 1.7
+
+
+def test_ears_that_have_misled_are_not_trusted_to_pass_over_the_person_in_front():
+    places = Places()
+    places.see("front", Bearing(0))
+    places.see("back", Bearing(90))
+    places.missed(0.5)
+    assert places.behind([8, 90]) == "back"
+    assert places.behind([1, 97]) is None
+    places.missed(7)
+    assert places.behind([8, 90]) is None
