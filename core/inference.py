@@ -1,5 +1,6 @@
 """ONNX Runtime as every neural part uses it: silent, and on one thread, since actors share out the cores."""
 
+import functools
 from pathlib import Path
 
 import lookwho.core.privacy  # noqa: F401
@@ -11,12 +12,24 @@ from lookwho.core.arrays import Floats
 
 
 class Network:
+    """A file is loaded once per process, however many faces and recordings use it."""
+
     def __init__(self, model: Path | bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = _shared_session(model) if isinstance(model, Path) else _session(model)
 
     def __call__(self, **inputs: object) -> list[Floats]:
         outputs: list[Floats] = self._session.run(None, inputs)
         return outputs
+
+
+def _session(model: Path | bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    # Installing an accelerator's build of ONNX Runtime is how a user asks for it. Azure's is a remote service.
+    providers = [name for name in onnxruntime.get_available_providers() if name in _PROVIDERS]
+    return onnxruntime.InferenceSession(model, options, providers=providers)
+
+
+_PROVIDERS = {f"{name}ExecutionProvider" for name in ("CUDA", "ROCM", "MIGraphX", "OpenVINO", "Dml", "CPU")}
+_shared_session = functools.cache(_session)

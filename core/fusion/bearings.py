@@ -8,7 +8,8 @@ from lookwho.core.clock import FRAME_S
 from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, Bearing, Box, Lens, wrap_deg
 from lookwho.core.messages.inputs import Poses
 
-SACCADE_DEG_S = 40.0  # faster than this, a block's sound is smeared over more than a speaker's width
+SACCADE_DEG_S = 15.0  # faster than this, microphones on the head hear its motors above any speaker
+FRONT_LEAD = 1.5  # mirror images fall differently on the grid, so their peaks differ by nearly this
 
 
 class Compass:
@@ -53,7 +54,7 @@ class Compass:
 
     def peak_deg(self, direction: Floats) -> float:
         """The likeliest azimuth of a map in the base frame. Of two mirror images it is the one in front."""
-        lead = 0.02 * np.ptp(direction) * self._in_line
+        lead = FRONT_LEAD * self._in_line
         index = int(np.argmax(direction + lead * (np.abs(offsets_deg(self._microphones_deg)) <= 90)))
         before, at, after = np.take(direction, [index - 1, index, index + 1], mode="wrap")
         between = np.clip((before - after) / min(2 * (before - 2 * at + after), -1e-9), -0.5, 0.5)

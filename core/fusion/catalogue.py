@@ -23,8 +23,12 @@ class Catalogue:
         starts = [n for n, owner in enumerate(prints.owners) if n == 0 or owner != prints.owners[n - 1]]
         self._names = [prints.owners[start] for start in starts]
         self._index = {name: index for index, name in enumerate(self._names)}
-        self._centre = 0.0 if centre is None else centre
-        self._rows = self.centred(unit(np.add.reduceat(prints.rows, starts))) if starts else prints.rows
+        self._rows = unit(np.add.reduceat(prints.rows, starts)) if starts else prints.rows
+        self._centre: Floats | float = 0.0 if centre is None else centre
+        if starts and centre is not None:
+            # The prints of a large gallery also share a language and a microphone.
+            self._centre = (USUAL_PEOPLE * centre + self._rows.sum(axis=0)) / (USUAL_PEOPLE + len(starts))
+            self._rows = self.centred(self._rows)
         # The best of many wrong matches is better than the best of few.
         luck = _best_of(max(len(starts), USUAL_PEOPLE // 3)) - _best_of(USUAL_PEOPLE)
         self._least = least_cosine + STRANGER_SPREAD * luck

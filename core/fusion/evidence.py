@@ -19,23 +19,14 @@ from lookwho.core.messages.sight import FaceReport
 
 # The columns of a candidate's row, by cue.
 COLUMNS = {
-    "prior": [
-        "face",
-        "unseen",
-        "new",
-        "off_screen",
-        "new_off_screen",
-        "crowd",
-        "regular",
-        "lapsed",
-        "pending",
-    ],
+    "prior": ["face", "unseen", "new", "off_screen", "new_off_screen", "crowd", "regular", "left", "pending"],
     "memory": ["log_speaking", "speaking", "floor", "recent_floor", "speaking_through_dip"],
     "lips": ["read", "lips_early", "lips_late", "lips_before", "lips_lead"],
-    "mouth": ["motion", "motion_before", "motion_rise"],
-    "direction": ["now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank"],
-    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent"],
-}
+    "mouth": ["motion", "motion_before", "motion_rise", "moved_in_silence"],
+    "direction": ["now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank",
+                  "heard", "heard_before", "at_times"],
+    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent", "best"],
+}  # fmt: skip
 CUES = [cue for cue, names in COLUMNS.items() for _ in names]
 ANY_SPEECH = [
     *("bias", "speech_early", "speech_mid", "speech_late", "speech_ahead", "speech_sure", "speech_before"),
@@ -44,11 +35,12 @@ ANY_SPEECH = [
 
 MOTION_SCALE = 0.012  # between a still mouth and a talking one
 FACE_SPREAD_DEG = 3.0
-VOICE_SPREAD_DEG = 6.0
+VOICE_SPREAD_DEG = 5.0
 DIRECTION_FADE = 0.6  # per tick
 STAYS_S = 90.0  # how long someone out of view tends to stay where they were
 HIDDEN_S = 3.0  # and how long where the camera should see them, but does not
 BEHIND_CAMERA = 0.15  # how likely an unseen voice is to come from within the view, against elsewhere
+_BLUR = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
 
 
 @dataclass
@@ -66,23 +58,30 @@ class Ears(msgspec.Struct):
     speech: Floats | None = None  # in the frames of the last two blocks
     direction: Floats | None = None  # of this block, in the base frame
     lately: Floats | None = None  # the same, summed with a fade
+    before: Floats | None = None  # of the last block
+    at_times: Floats | None = (
+        None  # the likelihood summed, not its log: a second voice shows in the first's gaps
+    )
     quiet_s: float = 0.0
 
     def hear(self, hearing: Hearing | None, compass: Compass) -> None:
         if hearing is None or hearing.speech is None:
-            self.speech = self.direction = self.lately = None
+            self.speech = self.direction = self.lately = self.at_times = None
             return
         speech = hearing.speech * (not hearing.own_voice)
         self.speech = np.concatenate(
             [np.zeros_like(speech) if self.speech is None else self.speech[5:], speech]
         )
         self.quiet_s = 0.0 if self.speech[2:].max() > 0.5 else self.quiet_s + TICK_S
+        self.before = self.direction
         self.direction = None if hearing.own_voice else compass.to_base(hearing.direction)
         if self.direction is None:
-            self.lately = None
+            self.lately = self.at_times = None
         else:
             fade = DIRECTION_FADE * float(0.3 + 0.7 * self.speech[3:7].min())
             self.lately = self.direction + (0 if self.lately is None else fade * self.lately)
+            share = np.maximum(np.exp(np.minimum(self.direction, 5)) - 1, 0)
+            self.at_times = share + (0 if self.at_times is None else fade * self.at_times)
 
     @property
     def paused(self) -> bool:
@@ -96,18 +95,18 @@ def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int, *, has_
     for candidate in candidates:
         person, face = candidate.person, candidate.track is not None
         unseen = not face and not candidate.new
-        lapsed_s = (tick - max(person.spoke_tick or 0, person.present_tick)) * TICK_S
+        left = unseen and bool(person.looks) and (person.spoke_tick or 0) < person.present_tick
         rows.append([
             face, unseen, candidate.new, unseen and faces > 0, candidate.new and has_picture and faces > 0,
             face * math.log(max(faces, 1)), unseen * min(person.spoken_s / 3, 1),
-            unseen * min(lapsed_s / 30, 1), candidate.new * min(person.spoken_s, 1),
+            left * min((tick - person.present_tick) * TICK_S / 2, 1), candidate.new * min(person.spoken_s, 1),
             math.log(person.speaking + 0.01) / 4 + 1, person.speaking, person.floor,
             person.floor * math.exp(-ears.quiet_s / 0.3), person.speaking * dip,
         ])  # fmt: skip
     return np.array(rows)
 
 
-def lips_and_mouth(candidates: list[Candidate]) -> Floats:
+def lips_and_mouth(candidates: list[Candidate], ears: Ears) -> Floats:
     """Also moves each track's memory of its mouth on by a tick."""
     rows = np.zeros((len(candidates), len(COLUMNS["lips"]) + len(COLUMNS["mouth"])))
     for row, candidate in zip(rows, candidates, strict=True):
@@ -122,7 +121,8 @@ def lips_and_mouth(candidates: list[Candidate]) -> Floats:
         if report.motion is not None:
             motion = float(np.tanh(np.log(report.motion.mean() / MOTION_SCALE + 0.25) / 1.5))
             rest = -0.3 if track.rest_motion is None else track.rest_motion
-            row[5:] = motion, track.motion, motion - rest
+            row[5:] = motion, track.motion, motion - rest, track.idle_motion
+            track.idle_motion = max(track.motion, 0) if ears.quiet_s else 0.85 * track.idle_motion
             track.motion = 0.6 * track.motion + 0.4 * motion
             track.rest_motion = rest + (0.2 if motion < rest else 0.01) * (motion - rest)
     read = rows[:, 0] > 0
@@ -134,7 +134,7 @@ def lips_and_mouth(candidates: list[Candidate]) -> Floats:
 
 def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: int) -> Floats:
     rows = np.zeros((len(candidates), len(COLUMNS["direction"])))
-    if ears.direction is None or ears.lately is None:
+    if ears.direction is None or ears.lately is None or ears.at_times is None:
         return rows
     in_view = compass.in_view()
     if not any(candidate.bearing for candidate in candidates) and any(c.track for c in candidates):
@@ -147,6 +147,9 @@ def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: i
         rows[:, column] = log_ratio
         rows[:, column + 2] = log_ratio - log_ratio.max()
         rows[:, column + 4] = log_ratio * unseen
+    before = np.zeros_like(ears.direction) if ears.before is None else ears.before
+    for column, likelihood in enumerate((np.exp(ears.direction), np.exp(before), 1 + ears.at_times), 7):
+        rows[:, column] = np.log(0.05 + places @ likelihood) / 3
     for row, candidate in zip(rows, candidates, strict=True):
         if candidate.bearing:  # on the flank of a neighbour's peak rather than on one's own
             away_deg = np.abs(offsets_deg(candidate.bearing.azimuth_deg))
@@ -157,19 +160,19 @@ def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: i
 def _whereabouts(candidate: Candidate, in_view: Floats, tick: int) -> Floats:
     """A distribution over AZIMUTHS_DEG."""
     if candidate.bearing:
-        return _around(candidate.bearing.azimuth_deg, FACE_SPREAD_DEG)
+        return around(candidate.bearing.azimuth_deg, FACE_SPREAD_DEG)
     anywhere: Floats = 1 - (1 - BEHIND_CAMERA) * in_view
     anywhere /= anywhere.sum()
     person = candidate.person
-    if person.azimuth_deg is None:
+    if person.place is None:
         return anywhere
-    there = _around(person.azimuth_deg, VOICE_SPREAD_DEG)
+    there: Floats = np.convolve(np.tile(person.place, 3), _BLUR, "same").reshape(3, -1)[1]
     hidden = float(there @ in_view) > 0.5 and bool(person.looks)
     stays = 0.9 * math.exp(-(tick - person.placed_tick) * TICK_S / (HIDDEN_S if hidden else STAYS_S))
     return stays * there + (1 - stays) * anywhere
 
 
-def _around(azimuth_deg: float, spread_deg: float) -> Floats:
+def around(azimuth_deg: float, spread_deg: float) -> Floats:
     bell: Floats = np.exp(-0.5 * (offsets_deg(azimuth_deg) / spread_deg) ** 2) + 1 / len(AZIMUTHS_DEG) ** 2
     return bell / float(bell.sum())
 
@@ -194,6 +197,7 @@ def voice(
         row[7] = candidate.new * span * 5 * max(absent_margin + 0.15, 0)
     total = rows[:, 0] + rows[:, 3]
     rows[:, 6] = np.tanh(total - max(total.max(), 0))
+    rows[:, 8] = np.tanh(total.max())  # two voices at once are like nobody's
     return rows
 
 

@@ -32,6 +32,7 @@ class Track(msgspec.Struct):
     # What `evidence` remembers of the mouth.
     lips: float = 0.0
     motion: float = 0.0
+    idle_motion: float = 0.0
     rest_motion: float | None = None
 
 

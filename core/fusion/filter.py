@@ -17,9 +17,7 @@ _SHOWN = np.array([[cue in cues for cue in CUES] for cues in SHOWN_CUES.values()
 
 def scores(rows: Floats, fit: Fit) -> Floats:
     """Each candidate's log weight for speaking alone, and for being one of two."""
-    weights: Floats = (
-        rows @ fit["linear"] + np.tanh(rows @ fit["hidden"] + fit["hidden_bias"]) @ fit["output"]
-    )
+    weights: Floats = rows @ fit["who"]
     return weights
 
 

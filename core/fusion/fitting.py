@@ -27,8 +27,8 @@ from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import Fit
 
 REAL_LIPS_LOG_ODDS = -1.0  # people in conversation move their lips less clearly than those who recite
-HIDDEN_UNITS = 12
-PENALTY = {"linear": 1.0, "hidden": 6.0, "hidden_bias": 1.0, "output": 6.0}
+ENOUGH_EXAMPLES = 10_000
+PENALTY = 8.0
 
 
 @dataclass(frozen=True)
@@ -140,58 +140,49 @@ def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) ->
     """The candidate who is that person: their face, else their name, else their first label, else the last."""
 
     def doubt(index: int) -> tuple[bool, bool, int]:
-        return candidates[index].track is None, not candidates[index].person.name, candidates[index].person.key
+        return (
+            candidates[index].track is None,
+            not candidates[index].person.name,
+            candidates[index].person.key,
+        )
 
     return min((index for index, other in enumerate(names) if other == name), key=doubt, default=len(names))
 
 
 def fit_examples(met: Sequence[Example], start: Fit) -> Fit:
-    fitted = _fit_who([example for example in met if example.speakers], start)
-    anyone = LogisticRegression(fit_intercept=False, max_iter=500)
-    anyone.fit([example.any_speech for example in met], [example.anyone for example in met])
-    return fitted | {"any_speech": anyone.coef_[0]}
+    evidence = np.array([example.any_speech for example in met])
+    anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
+    return {
+        "who": _fit_who([example for example in met if example.speakers], start["who"]),
+        "any_speech": np.where(evidence.any(axis=0), anyone.coef_[0], start["any_speech"]),
+    }
 
 
-def _fit_who(met: Sequence[Example], start: Fit) -> Fit:
-    """The weights under which the true speakers are likeliest."""
+def _fit_who(met: Sequence[Example], start: Floats) -> Floats:
+    """The weights under which the true speakers are likeliest. A hidden layer gains nothing held out."""
     by_size: defaultdict[int, list[Example]] = defaultdict(list)
     for example in met:
         by_size[len(example.rows)].append(example)
     batches = [
-        (
-            np.array([e.rows for e in group], np.float32),
-            *np.array([(e.speakers[0], e.speakers[-1]) for e in group]).T,
-        )
+        (np.array([e.rows for e in group]), *np.array([(e.speakers[0], e.speakers[-1]) for e in group]).T)
         for group in by_size.values()
     ]
-    random = np.random.default_rng(0)
-    shapes = {"linear": (len(CUES), 2), "hidden": (len(CUES), HIDDEN_UNITS)}
-    shapes |= {"hidden_bias": (1, HIDDEN_UNITS), "output": (HIDDEN_UNITS, 2)}
-    ends = np.cumsum([rows * columns for rows, columns in shapes.values()])
-
-    def unpack(flat: Floats) -> Fit:
-        parts = np.split(flat.astype(np.float32), ends[:-1])
-        return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+    # Data that is scant, or lacks a cue, only adjusts the weights that it started from.
+    scant = len(met) < ENOUGH_EXAMPLES or not np.any([e.rows.any(axis=0) for e in met], axis=0).all()
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
-        weights = unpack(flat)
-        loss = sum(PENALTY[name] * float(np.square(array).sum()) / 2 for name, array in weights.items())
-        gradient = {name: PENALTY[name] * array for name, array in weights.items()}
+        weights = flat.reshape(start.shape)
+        away = weights - start * scant
+        loss, gradient = PENALTY * float(np.square(away).sum()) / 2, PENALTY * away
         for rows, first, second in batches:
-            joint = filter.states(filter.scores(rows, weights))
+            joint = filter.states(rows @ weights)
             truth = np.arange(len(rows)), first, second
             loss -= float(np.log(joint[truth] + 1e-12).sum())
             joint[truth] -= 1
             alone = np.diagonal(joint, axis1=1, axis2=2)
-            error = np.stack([alone, filter.marginals(joint) - alone], axis=-1).reshape(-1, 2)
-            flat_rows = rows.reshape(-1, len(CUES))
-            hidden = np.tanh(flat_rows @ weights["hidden"] + weights["hidden_bias"])
-            inner = (error @ weights["output"].T) * (1 - hidden**2)
-            gradient["linear"] += flat_rows.T @ error
-            gradient["output"] += hidden.T @ error
-            gradient["hidden"] += flat_rows.T @ inner
-            gradient["hidden_bias"] += inner.sum(axis=0)
-        return loss, np.concatenate([array.ravel() for array in gradient.values()]).astype(float)
+            error = np.stack([alone, filter.marginals(joint) - alone], axis=-1)
+            gradient += rows.reshape(-1, len(CUES)).T @ error.reshape(-1, 2)
+        return loss, gradient.ravel()
 
-    flat = np.concatenate([start[name].ravel() for name in shapes]) + 0.01 * random.standard_normal(ends[-1])
-    return unpack(minimize(loss_and_gradient, flat, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x)
+    best = minimize(loss_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 200})
+    return np.reshape(best.x, start.shape)

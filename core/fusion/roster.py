@@ -6,6 +6,7 @@ from lookwho.core.arrays import Floats
 
 MOST_PERSONS = 500
 MOST_LOOKS = 6
+PLACE_SHARE = 0.15
 
 
 class Person(msgspec.Struct):
@@ -16,6 +17,7 @@ class Person(msgspec.Struct):
     looks: dict[int, Floats] = {}  # their face here, by the id of each recent track
     voice: Floats | None = None  # how they sound here: the mean embedding of their speech
     voice_s: float = 0.0
+    place: Floats | None = None  # over AZIMUTHS_DEG, where their speech out of view has come from
     azimuth_deg: float | None = None
     placed_tick: int = 0  # when they were last seen or heard there
     present_tick: int = 0
@@ -32,6 +34,9 @@ class Person(msgspec.Struct):
         self.looks[face] = look
         for oldest in list(self.looks)[:-MOST_LOOKS]:
             del self.looks[oldest]
+
+    def locate(self, place: Floats) -> None:
+        self.place = place if self.place is None else self.place + PLACE_SHARE * (place - self.place)
 
     def hear(self, embedding: Floats, seconds: float, memory_s: float = 30.0) -> None:
         """Older speech fades, since a voice changes as its owner moves about the room."""
@@ -96,6 +101,8 @@ class Roster(msgspec.Struct):
             heir.hear(person.voice, person.voice_s)
         if person.azimuth_deg is not None and person.placed_tick >= heir.placed_tick:
             heir.azimuth_deg, heir.placed_tick = person.azimuth_deg, person.placed_tick
+        if person.place is not None:
+            heir.locate(person.place)
         heir.present_tick = max(heir.present_tick, person.present_tick)
         heir.spoke_tick = max(filter(None, [heir.spoke_tick, person.spoke_tick]), default=None)
         heir.spoken_s += person.spoken_s

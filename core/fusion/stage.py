@@ -30,6 +30,7 @@ from lookwho.core.trained import fit_of
 MOST_UNSEEN = 8  # candidates out of view in one tick
 LEAST_FIRST = 0.3  # the belief at which the likeliest is reported, once someone surely speaks
 LEAST_SECOND = 0.35
+RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate
 NEWCOMER_TICKS = 4  # a voice that never earned a label is forgotten after this pause
 
 
@@ -76,7 +77,7 @@ class Fusion:
         voices = Voices(state.voices, state.roster, self._voice_prints, self._face_prints)
         self._compass.update(inputs.one(Poses), view.size if view else None)
         state.ears.hear(inputs.one(Hearing), self._compass)
-        window = voices.listen(tick, inputs.one(Voice), paused=state.ears.paused)
+        window = voices.listen(tick, inputs.one(Voice), state.ears.lately, paused=state.ears.paused)
         reports = {report.face: report for report in inputs.all(FaceReport)}
         seen = [
             Candidate(person, track, reports.get(track.face), self._compass.of_face(track.box))
@@ -122,16 +123,18 @@ class Fusion:
             newcomer = roster.add(tick)
             state.newcomer = newcomer.key
 
+        def alike(person: Person) -> float:
+            return float(window.embedding @ person.voice) if window and person.voice is not None else 0.0
+
         def promise(person: Person) -> float:
-            alike = float(window.embedding @ person.voice) if window and person.voice is not None else 0.0
-            return person.floor + 2 * alike + 0.3 * 0.99 ** (tick - person.present_tick)
+            return person.floor + 2 * alike(person) + 0.3 * 0.99 ** (tick - person.present_tick)
 
         in_view = {candidate.person.key for candidate in seen}
-        present_ticks = self._settings.presence_s / TICK_S
         others = [
             person
             for person in roster.persons.values()
-            if person.label and person.key not in in_view and tick - person.present_tick <= present_ticks
+            if person.label and person.key not in in_view
+            if (tick - person.present_tick) * TICK_S <= self._settings.presence_s or alike(person) > RETURNING
         ]
         likeliest = sorted(others, key=promise, reverse=True)[:MOST_UNSEEN]
         return [*map(Candidate, likeliest), Candidate(newcomer, new=True)]
@@ -144,7 +147,7 @@ class Fusion:
         absent = match and all(candidate.person.name != match.name for candidate in candidates)
         return np.hstack([
             evidence.prior_and_memory(candidates, ears, tick, has_picture=has_picture),
-            evidence.lips_and_mouth(candidates),
+            evidence.lips_and_mouth(candidates, ears),
             evidence.direction(candidates, ears, self._compass, tick),
             evidence.voice(candidates, window, self._voice_prints, match.margin if match and absent else -1),
         ])  # fmt: skip
@@ -158,7 +161,8 @@ class Fusion:
         possible = np.array([state.ears.speech is not None or c.track is not None for c in candidates])
         state.spoke = filter.anyone_speaks(any_speech, self._fit) * bool(possible.any())
         weights = filter.scores(rows, self._fit) - 50 * ~possible[:, None]
-        given_speech = filter.marginals(filter.states(weights))
+        joint = filter.states(weights)
+        given_speech = filter.marginals(joint)
         for person in state.roster.persons.values():
             person.speaking, person.floor = 0.0, person.floor * (1 - state.spoke)
         for candidate, belief in zip(candidates, (state.spoke * given_speech).tolist(), strict=True):
@@ -169,8 +173,7 @@ class Fusion:
         if state.spoke < 0.5 or given_speech[first] < LEAST_FIRST:
             return []
         # A second is reported for talking at the same time, not for being the next best guess.
-        both = filter.states(weights)
-        return [first, *(n for n in others[:1] if both[min(first, n), max(first, n)] > LEAST_SECOND)]
+        return [first, *(n for n in others[:1] if joint[min(first, n), max(first, n)] > LEAST_SECOND)]
 
     def _note(self, candidate: Candidate, tick: int) -> None:
         """Remembers that someone is here, and where."""
@@ -179,6 +182,7 @@ class Fusion:
             person.present_tick = tick
         if candidate.bearing:
             person.azimuth_deg, person.placed_tick = candidate.bearing.azimuth_deg, tick
+            person.place = evidence.around(person.azimuth_deg, evidence.VOICE_SPREAD_DEG)
         if person.speaking < 0.5:
             return
         person.present_tick = person.spoke_tick = tick

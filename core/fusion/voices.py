@@ -1,6 +1,7 @@
 """Burn-in for voices: learns how each person sounds here, and names those who are only heard."""
 
 import msgspec
+import numpy as np
 
 from lookwho.core.arrays import Floats, unit
 from lookwho.core.clock import TICK_S
@@ -11,7 +12,8 @@ from lookwho.core.messages.hearing import Voice
 SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs
 SAME_VOICE = 0.62  # the cosine between two accounts of one voice in one room
 SAME_VOICE_S = 1.5  # and how much speech each needs
-TAKE_BACK = 0.07  # how far a match must fall below its threshold to lose the name
+CLEAR_VOICE_COSINE = 0.15  # a clear voice is this much nearer to its own print, so more is asked of it
+TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
 AMONG_FACES_S = 1.0
 HISTORY_TICKS = 8
@@ -21,6 +23,7 @@ class Window(msgspec.Struct):
     tick: int
     span_s: float
     embedding: Floats
+    place: Floats | None  # a distribution over AZIMUTHS_DEG
     person: int | None = None  # whose it seems
 
 
@@ -34,11 +37,17 @@ class Voices:
     def __init__(self, memory: Memory, roster: Roster, voices: Catalogue, faces: Catalogue) -> None:
         self._memory, self._roster, self._gallery, self._faces = memory, roster, voices, faces
 
-    def listen(self, tick: int, voice: Voice | None, *, paused: bool) -> Window | None:
+    def listen(
+        self, tick: int, voice: Voice | None, direction: Floats | None, *, paused: bool
+    ) -> Window | None:
         """The window that describes the speech of this tick, if any does."""
         memory = self._memory
         if voice and voice.embedding is not None:
-            memory.latest = Window(tick, voice.span_s, self._gallery.centred(voice.embedding))
+            place = None if direction is None else np.exp((direction - direction.max()) / 2)
+            embedding = self._gallery.centred(voice.embedding)
+            memory.latest = Window(
+                tick, voice.span_s, embedding, None if place is None else place / place.sum()
+            )
             memory.unlearned.append(memory.latest)
         elif memory.latest and (paused or tick - memory.latest.tick > 2):
             memory.latest = None
@@ -55,6 +64,8 @@ class Voices:
             memory.unlearned = [other for other in memory.unlearned if other is not window]
             if window.person and (person := self._roster.find(window.person)):
                 person.hear(window.embedding, _worth_s(window))
+                if window.place is not None:
+                    person.locate(window.place)
 
     def _attribute(self, window: Window) -> Person | None:
         """The one person who spoke through the window. Its last ticks, which know most, count most."""
@@ -80,6 +91,8 @@ class Voices:
         heard = self._heard(person)
         assert heard.voice is not None
         match = self._gallery.nearest(heard.voice)
+        if match:
+            match = match._replace(margin=match.margin - CLEAR_VOICE_COSINE * _clearness(heard))
         seen = bool(person.looks) or person.key in in_view
         if person.name:
             if match is None or match.margin < -TAKE_BACK or (match.name != person.name and match.margin > 0):
@@ -110,6 +123,12 @@ class Voices:
         ]
         cosine, twin = max(likeness, key=lambda pair: pair[0], default=(0.0, None))
         return twin if cosine >= SAME_VOICE and (person.label or not seen) else None
+
+
+def _clearness(heard: Person) -> float:
+    """From 0 to 1: much speech whose windows agree, as they do only when there is little noise or echo."""
+    agreement = float(np.linalg.norm(0.0 if heard.voice is None else heard.voice))
+    return min(heard.voice_s / 2, 1) * float(np.clip((agreement - 0.62) / 0.12, 0, 1))
 
 
 def _is_stranger(person: Person, match: Match | None, *, among_faces: bool) -> bool:
