@@ -69,7 +69,7 @@ def test_fusion_fitted_without_a_gallery_still_weighs_enrolled_voices(tapped, tm
     monkeypatch.setattr("lookwho.training.material.tap", lambda *_: tapped)
     options = ["--parts=fusion", f"--out={tmp_path / 'mine.npz'}", f"--models={models}"]
     assert main(["train", str(tapped.labelled.path.parent), *options]) == 0
-    own, shipped = read_fit(tmp_path / "mine.npz")["fusion.linear"], fit_of("fusion", Setup())["linear"]
+    own, shipped = read_fit(tmp_path / "mine.npz")["fusion.who"], fit_of("fusion", Setup())["who"]
     voice_print = [name for names in COLUMNS.values() for name in names].index("print")
     assert own[voice_print] == pytest.approx(shipped[voice_print], abs=0.05)
     assert not np.allclose(own, shipped, atol=0.01)
