@@ -29,9 +29,11 @@ class Ears:
         self._compass = compass
         self._block: Floats = np.zeros_like(AZIMUTHS_DEG)
         self._evidence: Floats = np.zeros_like(AZIMUTHS_DEG)
+        self.deaf = False  # in the latest block
 
     def hear(self, direction: Floats | None) -> None:
         """Take a block's map in the base frame, or None for a block that says nothing."""
+        self.deaf = False
         self._block = np.zeros_like(AZIMUTHS_DEG) if direction is None else direction
         self._evidence = np.maximum(KEPT * self._evidence + self._block, 0)
         if not self._block.any():  # or the last speaker would pull the next one's peak their way
@@ -50,7 +52,7 @@ class Ears:
 
     def skip(self) -> None:
         """Pass over a block that the motors drown, and forget nothing."""
-        self._block = np.zeros_like(AZIMUTHS_DEG)
+        self._block, self.deaf = np.zeros_like(AZIMUTHS_DEG), True
 
     def support(self, azimuth_deg: float) -> float:
         """What the latest block says about a voice there: above zero for it, below zero against."""

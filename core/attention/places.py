@@ -8,8 +8,8 @@ MAX_PLACES = 64
 SAME_PLACE_DEG = 14.0
 BEHIND_DEG = 105.0  # nearer to the side, a voice and its mirror image are one
 CONFUSED_DEG = 4.0  # a mirror image this near someone in front cannot be told from them
-UNTRIED_MISS_DEG = 3.0
-LEAST_MISS_DEG = 1.0
+UNTRIED_MISS_DEG = 2.5
+LEAST_MISS_DEG = 1.5
 
 
 class Places:
@@ -27,6 +27,10 @@ class Places:
         """Learn how far from their voices people are found: some rooms and rigs mislead the ears."""
         self._miss_deg += 0.5 * (min(miss_deg, SAME_PLACE_DEG) - self._miss_deg)
 
+    def too_far(self, miss_deg: float) -> bool:
+        """Whether a voice this far from a person is more than the ears' usual error."""
+        return miss_deg > 2.5 * max(self._miss_deg, LEAST_MISS_DEG)
+
     def near(self, azimuth_deg: float) -> tuple[float, str | None]:
         """How far away the nearest person is, and who that is; nobody if the place is not theirs."""
         away_deg, person = min(
@@ -39,8 +43,7 @@ class Places:
         if len(images_deg) < 2:
             return None
         (front_deg, in_front), (back_deg, person) = map(self.near, images_deg)
-        usual_deg = max(self._miss_deg, LEAST_MISS_DEG)
-        return person if in_front and front_deg > 2 * back_deg + 2.5 * usual_deg else None
+        return person if in_front and self.too_far(front_deg - 2 * back_deg) else None
 
     def confused(self, pan_deg: float) -> bool:
         """Whether microphones that face this way hear two people in one place, as at a round table."""

@@ -38,6 +38,7 @@ class Subject:
     bearing: Bearing
     person: str | None = None
     face: int | None = None
+    within_deg: float = SAME_PLACE_DEG  # how far from `bearing` the face may turn up
     doubt_s: float = 0.0
     tries: int = 0  # looks taken to tell front from back
     images_deg: Sequence[float] = ()  # where the voice was heard, until the face shows how true that was
@@ -108,10 +109,11 @@ class Gaze:
     def _follow(self, faces: list[Face]) -> None:
         if subject := self._subject:
             same = (f for f in faces if f.id == subject.face or (f.person and f.person == subject.person))
-            face = next(same, None) or _nearest(faces, subject.bearing.azimuth_deg)
+            face = next(same, None) or _nearest(faces, subject.bearing.azimuth_deg, subject.within_deg)
             subject.face = face.id if face else None
             if face:
                 subject.bearing, subject.person, self._last_seen = _bearing(face), face.person, subject
+                subject.within_deg = SAME_PLACE_DEG
 
     def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
         on_head = self._rig.microphones.mount == "head"
@@ -144,9 +146,13 @@ class Gaze:
         familiar = any(self._places.near(deg)[1] for deg in voices_deg)
         if subject and held:
             self._check(subject, voices_deg, faces, seen_speaking=any(s.face == subject.face for s in seen))
+        elif subject and self._ears.deaf and apart(self._pose, subject.bearing.azimuth_deg) > 2 * ASIDE_DEG:
+            pass  # on the way, with nothing heard that could contradict the choice
         elif self._floor.taken(familiar=familiar) and (seen or voices_deg or speakers):
             heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
             self._subject = seen[0] if seen else behind or heard or speakers[0]
+            if voices_deg and self._mirrors and abs(apart(self._pose, voices_deg[0]) - 90) < PARTED_DEG / 2:
+                self._subject.within_deg = APART_DEG
             if len(voices_deg) > 1 and abs(wrap_deg(voices_deg[0] - voices_deg[1])) > PARTED_DEG:
                 self._subject.images_deg = voices_deg
             elif subject and apart(subject.bearing, self._subject.bearing.azimuth_deg) < SAME_PLACE_DEG:
@@ -203,10 +209,14 @@ class Gaze:
         self, subject: Subject, voices_deg: list[float], faces: list[Face], *, seen_speaking: bool
     ) -> None:
         """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
-        if seen_speaking:
-            if subject.images_deg:
-                self._places.missed(min(apart(subject.bearing, deg) for deg in subject.images_deg))
-                subject.images_deg = ()
+        if seen_speaking and subject.images_deg:
+            self._places.missed(min(apart(subject.bearing, deg) for deg in subject.images_deg))
+            subject.images_deg = ()
+        # A listener's mouth can seem to speak, but then the voice is seldom just where the face is.
+        beside = len(voices_deg) > 1 and self._places.too_far(
+            min(apart(subject.bearing, d) for d in voices_deg)
+        )
+        if seen_speaking and not beside:
             subject.doubt_s, subject.tries = 0.0, 0
             return
         here = [deg for deg in voices_deg if apart(subject.bearing, deg) < SAME_PLACE_DEG]
@@ -219,7 +229,7 @@ class Gaze:
         mirror_deg = max(voices_deg, key=lambda deg: apart(subject.bearing, deg))
         someone_there = self._places.near(mirror_deg)[1]
         silent = any(face.id == subject.face and face.speaking < SILENT for face in faces)
-        subject.doubt_s += TICK_S * (2 if someone_there or silent else 1)
+        subject.doubt_s += TICK_S * (2 if someone_there or silent or beside else 1)
         if subject.doubt_s < DOUBT_S - 1e-6 or subject.tries >= 2:
             return
         self._floor.open()
@@ -264,6 +274,6 @@ def _bearing(face: Face) -> Bearing:
     return Bearing(face.azimuth_deg or 0.0, face.elevation_deg or 0.0)
 
 
-def _nearest(faces: list[Face], azimuth_deg: float) -> Face | None:
-    near = [face for face in faces if apart(_bearing(face), azimuth_deg) < SAME_PLACE_DEG]
+def _nearest(faces: list[Face], azimuth_deg: float, within_deg: float = SAME_PLACE_DEG) -> Face | None:
+    near = [face for face in faces if apart(_bearing(face), azimuth_deg) < within_deg]
     return min(near, key=lambda face: apart(_bearing(face), azimuth_deg), default=None)
