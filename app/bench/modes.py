@@ -37,7 +37,7 @@ MODES = {
         "accuracy:direction", "direction against other methods", (("median_deg", "rival_median_deg"),)
     ),
     "cues": Mode("cues:cues", "engines and single cues on the labelled recordings of --data", (("IER",),)),
-    "attention": Mode("accuracy:attention", "the head in closed loop", (("delay_p50_s", "delay_p90_s"),)),
+    "attention": Mode("robot:attention", "the head in closed loop", (("delay_p50_s", "delay_p90_s"),)),
 }
 GROUPS = {"sweeps": ("faces", "microphones", "sizes", "people")}
 DEFAULT = ("actors", "codec", "graph")

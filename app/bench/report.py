@@ -27,6 +27,7 @@ NOISE = {
     "speed_ratio": -0.05,
     "reached": -0.05,
     "near": -0.05,
+    "right_per_step": -0.02,
     "p50_ms": 2.0,
     "p95_ms": 5.0,
     "p99_ms": math.inf,  # a single tick decides it

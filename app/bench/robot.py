@@ -1,17 +1,16 @@
-"""How well the head follows a conversation: `python -m lookwho.bench.robot TALKERS --gallery FILE`.
+"""How well the head follows a conversation.
 
 The room, the stages and attention run in closed loop in simulated time, with a real head's dynamics.
 """
 
-import argparse
-import sys
+import functools
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.bench.attention import Look, Senses, follow, looks, senses_of
+from lookwho.bench.attention import Look, Senses, follow, looks, noise_alone, senses_of
+from lookwho.bench.inputs import Bench, Clip
 from lookwho.configs.head import Head
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
@@ -25,12 +24,13 @@ from lookwho.hardware.heads.motion import Axis
 from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room
-from lookwho.hardware.room.talkers import Talker, read_talkers
+from lookwho.hardware.room.talkers import Talker, clips_in
 from lookwho.hardware.room.truth import true_turns
-from lookwho.loading import load_setup
+from lookwho.tables import Figures, Rows
 
 PEOPLE = 5
-FIRST_SEED = 100  # attention was developed on lower ones
+HEADS = ("dynamixel", "ptu")
+SEEDS = range(100, 103)  # attention was developed on lower ones
 
 
 class Followed(NamedTuple):
@@ -71,43 +71,39 @@ def followed(setup: Setup, scenario: Scenario, axes: tuple[Axis, Axis]) -> Follo
     return Followed(looks(scenario, track), score_turns(true_turns(scenario), said, strangers=strangers))
 
 
-def five_of(talkers: Sequence[Talker], setup: Setup, seconds: float, seed: int) -> Scenario:
-    chosen = [talkers[index] for index in np.random.default_rng(seed).permutation(len(talkers))[:PEOPLE]]
+def gathered(
+    talkers: Sequence[Talker], setup: Setup, seconds: float, seed: int, count: int = PEOPLE
+) -> Scenario:
+    chosen = [talkers[index] for index in np.random.default_rng(seed).permutation(len(talkers))[:count]]
     strangers = {talker.name for talker in chosen} - set(setup.enrolled.voices.owners)
     return gathering(chosen, seconds, seed, strangers=strangers)
 
 
-def summary(runs: Sequence[Followed]) -> str:
+def figures(runs: Sequence[Followed]) -> Figures:
     found, score = [look for run in runs for look in run.looks], total(run.score for run in runs)
-    delays_s, overshoots_deg = [look.delay_s for look in found], [look.overshoot_deg for look in found]
+    row: Figures = {"turns": len(found), "right_per_step": score.step_accuracy}
     if not found:
-        return "The head never had to turn."
-    median_s, slow_s = np.quantile(delays_s, [0.5, 0.9], method="inverted_cdf")
-    return (
-        f"Turns: {len(found)}, of which never reached: {np.isinf(delays_s).sum()}\n"
-        f"To within 10°: median {median_s:.2f} s, 90% {slow_s:.2f} s\n"
-        f"Overshoot: median {np.median(overshoots_deg):.1f}°, 90% {np.quantile(overshoots_deg, 0.9):.1f}°, "
-        f"largest {max(overshoots_deg):.1f}°, over 3° in {np.greater(overshoots_deg, 3).sum()}\n"
-        f"Identity per 1 s step: {score.step_accuracy:.3f} of {score.steps:.0f}"
-    )
+        return row
+    delays_s, overshoots_deg = np.array([(look.delay_s, look.overshoot_deg) for look in found]).T
+    return row | {
+        "reached": float(np.isfinite(delays_s).mean()),
+        "delay_p50_s": float(np.percentile(delays_s, 50, method="inverted_cdf")),
+        "delay_p90_s": float(np.percentile(delays_s, 90, method="inverted_cdf")),
+        "overshoot_p50_deg": float(np.median(overshoots_deg)),
+        "overshoot_max_deg": float(overshoots_deg.max()),
+    }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("talkers", type=Path, help="a folder of clips for each person")
-    add("--gallery", type=Path, required=True, help="whoever is not in it is a stranger")
-    add("--head", choices=("dynamixel", "ptu"), default="dynamixel")
-    add("--runs", type=int, default=4)
-    add("--seconds", type=float, default=60)
-    args = parser.parse_args()
-    setup, talkers = load_setup(gallery=args.gallery), read_talkers(args.talkers)
-    runs = []
-    for seed in range(FIRST_SEED, FIRST_SEED + args.runs):
-        runs.append(followed(setup, five_of(talkers, setup, args.seconds, seed), axes_of(args.head)))
-        print(f"Run {len(runs)}. " + summary(runs[-1:]).replace("\n", ". "), file=sys.stderr)
-    print(summary(runs))
+def attention(bench: Bench) -> Rows:
+    """Conversations with each head and, given `data`, noise alone for ten times the length of one."""
+    setup, seconds = bench.setup(Clip(bench.folder, None, 0)), 3 * bench.seconds
+    rooms = [gathered(bench.cast, setup, seconds, seed, bench.faces or PEOPLE) for seed in SEEDS]
+    rows: Rows = {head: figures([followed(setup, room, axes_of(head)) for room in rooms]) for head in HEADS}
+    if bench.data and (noises := clips_in(bench.data / "noise")):
+        rows["noise alone"] = {"moved_deg": moved_deg(setup, noise_alone(noises, 10 * seconds, SEEDS[0]))}
+    return rows
 
 
-if __name__ == "__main__":
-    main()
+def moved_deg(setup: Setup, empty_room: Scenario) -> float:
+    track = follow(setup, empty_room, functools.partial(senses_of, picture=False))
+    return float(np.abs(np.diff(track, axis=0)).sum())

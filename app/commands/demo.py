@@ -31,11 +31,14 @@ def run(args: argparse.Namespace) -> None:
     from lookwho.demo.company import built_in_company, company_in
     from lookwho.demo.show import show
 
-    company = company_in(args.talkers.expanduser()) if args.talkers else built_in_company()
-    show(company, setup_without_download(args), args.seconds, args.out, lambda run: serving(run, args))
+    company = company_in(args.talkers.expanduser()) if args.talkers else None
+    setup = _setup_without_download(args)
+    # The classic engine's method was made for people who are all enrolled.
+    company = company or built_in_company(stranger=setup.settings.engine == "neural")
+    show(company, setup, args.seconds, args.out, lambda run: serving(run, args))
 
 
-def setup_without_download(args: argparse.Namespace) -> Setup:
+def _setup_without_download(args: argparse.Namespace) -> Setup:
     """With the classic engine where the neural one lacks its models and was not asked for."""
     from lookwho.core.models import model_hashes, models_at_hand
 

@@ -12,7 +12,7 @@ from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled
 from lookwho.core.setup import Setup
 from lookwho.enrolment import enrol, people_in
-from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
+from lookwho.hardware.cast import PEOPLE_DIR, STRANGER, TALKERS_DIR
 from lookwho.hardware.room.talkers import Talker, read_talkers
 
 log = logging.getLogger(__name__)
@@ -27,8 +27,9 @@ class Company(NamedTuple):
     synthetic: bool = False
 
 
-def built_in_company() -> Company:
-    return Company(read_talkers(TALKERS_DIR), people_in(PEOPLE_DIR), synthetic=True)
+def built_in_company(*, stranger: bool) -> Company:
+    talkers = [talker for talker in read_talkers(TALKERS_DIR) if stranger or talker.name != STRANGER]
+    return Company(talkers, people_in(PEOPLE_DIR), synthetic=True)
 
 
 def company_in(folder: Path) -> Company:

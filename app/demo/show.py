@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 BUSY_SHARE = 0.1
 NAME = "conversation"
-SPREAD_DEG = 120
+APART_DEG = 40
 LIVELY = Manner(gap_s=(0.4, 0.9), phrases=(1, 1))
 DIAL_DEG, DIAL_COLUMNS = 90, 31
 
@@ -59,7 +59,8 @@ def _show(company: Company, gallery: Path, setup: Setup, seconds: float, out: Pa
     strangers = [talker.name for talker in company.talkers if talker.name not in known]
     if strangers:
         _say(f"Not enrolled, so to be called a guest: {', '.join(strangers)}.")
-    scenario = gathering(company.talkers, seconds, spread_deg=SPREAD_DEG, strangers=strangers, manner=LIVELY)
+    spread_deg = APART_DEG * (len(company.talkers) - 1)
+    scenario = gathering(company.talkers, seconds, spread_deg=spread_deg, strangers=strangers, manner=LIVELY)
     with emulate("dynamixel") as head:
         setup = replace(setup, rig=replace(scenario.rig, head=head.settings))
         with Results(out / NAME, setup, "the simulated room") as results:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 import lookwho as api
 from lookwho.actors.run import LiveRun
-from lookwho.bench.robot import axes_of, five_of, followed, summary
+from lookwho.bench.robot import axes_of, figures, followed, gathered
 from lookwho.configs.live import Live
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput, Failure
@@ -140,6 +140,6 @@ def test_live_enrolment_wants_one_name_and_no_files(lookwho):
 
 
 def test_the_closed_loop_is_measured_with_a_real_heads_dynamics(setup, data):
-    run = followed(setup, five_of(read_talkers(data / "talkers"), setup, 10, seed=0), axes_of("ptu"))
+    run = followed(setup, gathered(read_talkers(data / "talkers"), setup, 10, seed=0), axes_of("ptu"))
     assert run.score.steps > 3 and run.score.step_accuracy > 0.7
-    assert 0.2 < min(look.delay_s for look in run.looks) < 2 and "median" in summary([run])
+    assert 0.2 < min(look.delay_s for look in run.looks) < 2 and figures([run])["reached"] > 0
