@@ -58,7 +58,7 @@ def spread(
 
 
 def _cores() -> int:
-    return int(ray.cluster_resources().get("CPU", 0))  # type: ignore[no-untyped-call]
+    return int(ray.cluster_resources().get("CPU", 0))
 
 
 class _Over(BaseException):

@@ -39,7 +39,7 @@ def plan(
     """A job for each file named, and for each recording in the folders and list files named."""
     paths = [_absolute(path) for path in paths]
     found = (job for path in paths for job in _listed_or_found(path))
-    jobs = list({(job.source, job.audio, job.rig, job.offset_s): job for job in found}.values())
+    jobs = list({(job.source, job.audio, job.rig, job.offset_s, job.problem): job for job in found}.values())
     if audio and len(jobs) > 1:
         raise BadInput(f"--audio goes with one recording, but there are {len(jobs)}")
     sources = [Path(job.source) for job in jobs]
@@ -69,7 +69,8 @@ def sparing(jobs: Sequence[Job], out: Path) -> list[Job]:
 
 def _is_anothers(folder: Path, job: Job) -> bool:
     summary = read_summary(folder)
-    if summary.get("source", job.source) == job.source or not os.access(job.source, os.R_OK):
+    earlier = _absolute(Path(str(summary.get("source", job.source))))
+    if earlier == Path(job.source) or not os.access(job.source, os.R_OK):
         return False
     return summary.get("source_sample") != sample(Path(job.source))  # or it has only been moved
 
@@ -108,31 +109,33 @@ def _found(path: Path) -> Iterator[Job]:
         yield Job(str(source), "", labels=tuple(labels.values()) if ".rttm" in labels else ())
 
 
-def _listed(row: Row) -> Iterator[Job]:
-    given = {column: name for column, names in COLUMNS.items() for name in names if row.get(name)}
-    rig, audio, labels = (
-        _cell_path(row, given[c]) if c in given else None for c in ("rig", "audio", "labels")
-    )
-    offset_s = row.number(given["offset_s"]) if "offset_s" in given else None
-    if abs(offset_s or 0) > MAX_OFFSET_S:
-        raise row.error(f"the offset is in seconds, from -{MAX_OFFSET_S} to {MAX_OFFSET_S}")
+def _listed(row: Row) -> list[Job]:
+    """A row that cannot be used gives a job that fails, so that it stops no other."""
+    media = _cell_path(row, "media")
     try:
-        own_rig = rig and load_rig(rig if rig.suffix or rig.exists() else row.get(given["rig"]))
-        jobs = list(_found(_cell_path(row, "media")))
+        return list(_described(row, list(_found(media))))
     except BadInput as error:
-        raise row.error(str(error).removeprefix(f"{row.path}, line {row.line}: ")) from error
-    if audio and len(jobs) > 1:
-        raise row.error("a sound file goes with one recording, not with a folder")
+        problem = row.error(str(error).removeprefix(f"{row.path}, line {row.line}: "))
+        return [Job(str(media), "", problem=str(problem))]
+
+
+def _described(row: Row, jobs: list[Job]) -> Iterator[Job]:
+    given = {column: name for column, names in COLUMNS.items() for name in names if row.get(name)}
+    rig = offset_s = audio = None
+    if "rig" in given:
+        path = _cell_path(row, given["rig"])
+        rig = load_rig(path if path.suffix or path.exists() else row.get(given["rig"]))  # or a ready one
+    if "offset_s" in given and abs(offset_s := row.number(given["offset_s"])) > MAX_OFFSET_S:
+        raise BadInput(f"the offset is in seconds, from -{MAX_OFFSET_S} to {MAX_OFFSET_S}")
+    if "audio" in given:
+        if len(jobs) > 1:
+            raise BadInput("a sound file goes with one recording, not with a folder")
+        audio = str(_cell_path(row, given["audio"]))
     for job in jobs:
-        own_labels = (str(labels), *(f for f in job.labels if f.lower().endswith(".uem"))) if labels else None
-        yield Job(
-            job.source,
-            "",
-            audio and str(audio),
-            rig=own_rig,
-            offset_s=offset_s,
-            labels=own_labels or job.labels,
-        )
+        labels = job.labels
+        if "labels" in given:
+            labels = (str(_cell_path(row, given["labels"])), *labels[1:])  # a UEM beside the media stays
+        yield replace(job, audio=audio, rig=rig, offset_s=offset_s, labels=labels)
 
 
 def _cell_path(row: Row, column: str) -> Path:

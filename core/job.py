@@ -28,6 +28,7 @@ class Job(Record, frozen=True):
     rig: Rig | None = None  # in place of the run's
     offset_s: float | None = None  # in place of the rig's `delay_s`
     labels: tuple[str, ...] = ()
+    problem: str | None = None  # why its row of a list cannot be used
     fingerprint: str = ""
     copies: dict[str, str] = {}  # where a worker keeps the files that its node lacked  # noqa: RUF012
 

@@ -2,10 +2,13 @@
 
 import shutil
 import statistics
+from collections.abc import Callable
 
+from lookwho.batch import gains_from_actors
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import measure
 from lookwho.core.errors import BadInput
+from lookwho.core.job import Job
 from lookwho.core.results import EVENTS
 from lookwho.enrolment import people_in
 from lookwho.hardware.cast import PEOPLE_DIR
@@ -18,7 +21,7 @@ STARTS = 3
 
 def replay(bench: Bench) -> Rows:
     clip = bench.clip()
-    cases = {"replay": (), "--video": ("--video",), "--engine classic": ("--engine", "classic")}
+    cases = {words or "replay": words.split() for words in ("", "--video", "--engine classic", "--workers 2")}
     bench.setup(clip), bench.setup(clip, "classic")  # a gallery's prints are made once, and not timed
     replayed(bench, bench.lasting(clip, 2))  # nor are the files that are derived from the models
     return _against_first(
@@ -37,11 +40,13 @@ def workers(bench: Bench) -> Rows:
 
 
 def long(bench: Bench) -> Rows:
-    """A recording against one a tenth as long, each as `replay` runs it by default."""
+    """A recording against one a tenth as long, both run as `replay` would run the long one."""
     clip, minutes = bench.clip(), bench.minutes or LONG_MINUTES
     replayed(bench, bench.lasting(clip, 2))
     clips = {f"{each:g} min": bench.lasting(clip, 60 * each) for each in (minutes / 10, minutes)}
-    return _against_first({name: replayed(bench, each) for name, each in clips.items()})
+    count = 2 if gains_from_actors(Job(str(bench.lasting(clip, 60 * minutes).path), ""), None) else 1
+    rows = {name: replayed(bench, each, "--workers", count) for name, each in clips.items()}
+    return _against_first(rows, "steady_s_per_s")
 
 
 def startup(bench: Bench) -> Rows:
@@ -54,7 +59,7 @@ def startup(bench: Bench) -> Rows:
         measured = measure(*command, clip.path, "--out", out, *bench.options(clip), awaited=awaited)
         return measured.first_s or measured.wall_s
 
-    starts = {
+    starts: dict[str, Callable[[], float]] = {
         "--help": lambda: measure("--help").wall_s,
         "first event of replay": lambda: first_event_s("replay"),
         "first event of live": lambda: first_event_s("live", "--source"),
@@ -76,25 +81,27 @@ def enrolment(bench: Bench) -> Rows:
 
 
 def replayed(bench: Bench, clip: Clip, *options: object) -> Figures:
-    """With its start-up, per second of the input."""
+    """Per second of the input. All but `steady`, which counts from the first event, include the start-up."""
     out = bench.fresh("out")
-    measured = measure("replay", clip.path, "--out", out, *bench.options(clip), *options)
+    awaited = None if clip.path.is_dir() else out / clip.path.stem / EVENTS
+    measured = measure("replay", clip.path, "--out", out, *bench.options(clip), *options, awaited=awaited)
     shutil.rmtree(out)
     return {
         "input_s": clip.seconds,
         "cpu_s_per_s": measured.cpu_s / clip.seconds,
         "wall_s_per_s": measured.wall_s / clip.seconds,
+        "steady_s_per_s": measured.first_s and (measured.wall_s - measured.first_s) / clip.seconds,
         "memory_mb": measured.peak_mb,
     }
 
 
-def _against_first(rows: Rows) -> Rows:
+def _against_first(rows: Rows, time: str = "wall_s_per_s") -> Rows:
     first = next(iter(rows.values()))
 
     def ratio(row: Figures, figure: str) -> float:
         return float(row[figure] or 0) / float(first[figure] or 1)
 
     return {
-        name: row | {"speed_ratio": 1 / ratio(row, "wall_s_per_s"), "memory_ratio": ratio(row, "memory_mb")}
+        name: row | {"speed_ratio": 1 / ratio(row, time), "memory_ratio": ratio(row, "memory_mb")}
         for name, row in rows.items()
     }

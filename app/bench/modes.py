@@ -26,7 +26,7 @@ MODES = {
     "sizes": Mode("stages:sizes", "CPU per tick from 360p to 1080p", _COSTS),
     "people": Mode("stages:people", "CPU per tick with 10 to 10,000 people enrolled", _COSTS),
     "stages": Mode("stages:stages", "CPU per tick in each stage of a replay", _COSTS),
-    "replay": Mode("commands:replay", "replay, plain, with --video and with the classic engine", _COMMAND),
+    "replay": Mode("commands:replay", "replay: plain, --video, classic, on the actors", _COMMAND),
     "workers": Mode("commands:workers", "20 recordings on one worker and on two", _COMMAND),
     "long": Mode("commands:long", "a long recording and one a tenth as long", _COMMAND),
     "live": Mode("graph:live", "live, with all its processes together", _LIVE),

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--input", type=Path, metavar="FILE", help="your recording, in place of the simulated room")
     add("--talkers", type=Path, metavar="DIR", help="your talkers, in place of the room's drawn people")
     add("--gallery", type=Path, metavar="FILE", help="the enrolled people (default: the drawn people)")
-    add("--data", type=Path, metavar="DIR", help="for direction, attention and enrolment")
+    add("--data", type=Path, metavar="DIR", help="for direction, attention, enrolment and cues")
     add("--seconds", type=float, default=20.0, help="the length of a simulated recording (default: 20)")
     add("--minutes", type=float, help="the length of soak (default: 45) and of long (default: 60)")
     add("--faces", type=int, metavar="N", help="in the simulated room (default: 5)")

@@ -61,8 +61,9 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
 
     setup = setup_from(args)
     jobs = fingerprinted(jobs, setup)
-    left = [job for job in jobs if args.again or not is_finished(job, args.out)]
+    left = [job for job in jobs if not job.problem and (args.again or not is_finished(job, args.out))]
     failed = run_jobs(left, setup, args.out, workers=args.workers, address=args.address)
+    failed |= {job.name: job.problem for job in jobs if job.problem}
     states = {job.name: "kept" for job in jobs} | {job.name: "done" for job in left}
     rows, unscored = overview(jobs, setup, args.out, states | dict.fromkeys(failed, "failed"))
     print(f"{table('recording', rows)}\nResults are in {printable(str(args.out))}", flush=True)

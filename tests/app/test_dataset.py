@@ -67,18 +67,24 @@ def test_a_list_from_a_spreadsheet_gives_each_row_its_own_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "lists no recordings"),
-        ("path,rig\nset.csv,x", "none of its files exists"),
-        ("media,offset_s\nset.csv,250", "line 2: the offset is in seconds"),
-        ("media,rig\nset.csv,none.toml", "line 2: .*none.toml"),
-    ],
+    ("text", "cause"), [("", "lists no recordings"), ("path,rig\na,x", "none of its files")]
 )
-def test_a_bad_list_is_refused_with_its_cause(tmp_path, text, cause):
+def test_a_list_of_nothing_is_refused(tmp_path, text, cause):
     (tmp_path / "set.csv").write_text(text)
     with pytest.raises(BadInput, match=cause):
         plan([tmp_path / "set.csv"])
+
+
+def test_bad_rows_stop_no_other_and_a_rows_offset_is_used(tmp_path, replay, caplog):
+    for name in "abc":
+        quiet(tmp_path / f"{name}.wav")
+    rows = ["media,rig,offset_s", "a.wav,,250", "b.wav,none.toml,", "c.wav,,0.1", "d.wav,,"]
+    (tmp_path / "set.csv").write_text("\n".join(rows))
+    table = replay(tmp_path / "set.csv", status=1)
+    assert [table[name][0] for name in "abcd"] == ["failed", "failed", "done", "failed"]
+    offset, rig, missing = caplog.messages[-3:]
+    assert "line 2: the offset is in seconds" in offset and "none.toml" in rig and "d.wav" in missing
+    assert read_summary(tmp_path / "out/c")["rig"]["microphones"]["delay_s"] == 0.1
 
 
 def test_a_rerun_keeps_what_is_finished_and_redoes_what_changed(tmp_path, replay):
