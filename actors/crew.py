@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 HEAD_START_S = 0.1  # for every actor to hear of the start
 STALL_S = 1.0
 CLOSE_S = 1.0
-CAREFUL_CLOSE_S = 10.0  # at most, where a head must be stopped or a recording finished
+HEAD_CLOSE_S, RECORDING_CLOSE_S = 5.0, 30.0  # at most
 REMOTE_ROLES = ("finder", "tracker")  # they hold no device and read no shared clock
 
 
@@ -104,8 +104,10 @@ class Crew:
         members = [member for member in self.members.values() if member.handle is not None]
         with contextlib.suppress(RayError):
             closing = [one.handle.stop.remote() for one in members if one.plan.source and one.health.ready]
-            patience_s = CAREFUL_CLOSE_S if self._record or "head" in self._devices else CLOSE_S
-            ray.wait(closing, num_returns=len(closing), timeout=patience_s)
+            patience_s = HEAD_CLOSE_S if "head" in self._devices else CLOSE_S
+            ray.wait(
+                closing, num_returns=len(closing), timeout=RECORDING_CLOSE_S if self._record else patience_s
+            )
         for member in members:
             member.kill()
 

@@ -14,7 +14,7 @@ from lookwho.actors.protocol import Plan
 from lookwho.core.clock import BLOCK_FRAMES, TICK_S, block_end_s
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.hearing import Hearing
-from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.messages.sight import Crops, View
 from lookwho.core.parts import Inputs, Remembers, Stage
 from lookwho.core.wiring import build_stage
@@ -59,6 +59,8 @@ class DeviceJob:
             for block in self._watched(blocks, feed.first_tick):
                 if not self._hold(block.tick, feed):
                     return
+                if isinstance(block, Poses) and not block.poses:
+                    continue  # everyone keeps the last pose that they know
                 came_s = time.monotonic()
                 self._send([self.own_voice.mark(block) if isinstance(block, Sound) else block])
                 if isinstance(block, Frames):

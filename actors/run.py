@@ -83,7 +83,7 @@ class LiveRun:
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
             stack.enter_context(ray_session(self._address))
-            watch = [Verdict, Poses, *self._watch]
+            watch: list[type[Message]] = [Verdict, Poses, *self._watch]
             self._crew = Crew(self._setup, self._sources, watch, lossless=self._lossless, record=self.record)
             self._crew.standing = self._standing
             stack.callback(self._crew.dismiss)

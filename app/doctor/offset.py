@@ -42,9 +42,9 @@ def lag_frames(mono: Floats, motion: Floats) -> int | None:
         both = seen[(seen + lag >= 0) & (seen + lag < len(voice))]
         if len(both) > REACH_FRAMES:
             likeness[index] = np.mean(_standard(mouth[both]) * _standard(voice[both + lag]))
-    lag = int(lags[likeness.argmax()])
-    rival = likeness[abs(lags - lag) > PEAK_FRAMES].max()
-    return lag if likeness.max() > max(LIKENESS, rival + LEAD) and abs(lag) < REACH_FRAMES else None
+    best = int(lags[likeness.argmax()])
+    rival = likeness[abs(lags - best) > PEAK_FRAMES].max()
+    return best if likeness.max() > max(LIKENESS, rival + LEAD) and abs(best) < REACH_FRAMES else None
 
 
 def _standard(values: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The rig's head in a live run: it reports where it pointed, and turns to where attention says."""
 
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import ClassVar
 
 from lookwho.core.attention.policy import Gaze
@@ -42,6 +42,7 @@ class Neck:
         self._patience = PATIENCE_TICKS + round(max(delay_s, 0) / TICK_S)
         self._pending: defaultdict[int, list[Message]] = defaultdict(list)
         self._stepped = -1
+        self._held = False
         self._target: Bearing | None = None
 
     def blocks(self, feed: Feed) -> Generator[Message, None, None]:
@@ -53,11 +54,16 @@ class Neck:
                     feed.sleep_until(min(feed.now_s() + POLL_S, block_end_s(tick)))
                     continue
                 times_s = (feed.origin_s + time_s - self._camera_delay_s for time_s in frame_times_s(tick))
-                poses = Poses(tick, tuple(self._head.pose_at(time_s) or Bearing() for time_s in times_s))
+                poses = Poses(tick, self._poses_at(times_s))
                 self._pending[tick].append(poses)
                 self._command()  # again, or the target would lapse
                 yield poses
                 tick += 1
+
+    def _poses_at(self, times_s: Iterable[float]) -> tuple[Bearing, ...]:
+        """None at all from a head that has not answered since a restart."""
+        poses = [self._head.pose_at(time_s) for time_s in times_s]
+        return () if None in poses else tuple(filter(None, poses))
 
     def _attend(self, feed: Feed, tick: int) -> None:
         before, due = self._target, tick - self._patience
@@ -70,15 +76,19 @@ class Neck:
                 due = max(due, message.tick) if isinstance(message, Verdict) else due
         for ready in sorted(waiting for waiting in self._pending if waiting <= due):
             inputs, self._stepped = Inputs(ready, self._pending.pop(ready)), ready
-            self._target = self._gaze.step(inputs.one(Verdict), inputs.one(Hearing), inputs.one(Poses))
+            target = self._gaze.step(inputs.one(Verdict), inputs.one(Hearing), inputs.one(Poses))
+            self._target = self._target if self._held else target
         if self._target != before:
             self._command()
 
     def _obey(self, order: Steering) -> None:
         if order.manual:
-            self._target = order.bearing or self._head.pose() or Bearing()
-            self._gaze.point(self._target)
+            self._held = True
+            self._target = order.bearing or self._head.pose()
+            if self._target:
+                self._gaze.point(self._target)
         else:
+            self._held = False
             self._gaze.release()
 
     def _command(self) -> None:

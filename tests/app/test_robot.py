@@ -57,11 +57,20 @@ def test_the_head_turns_obeys_survives_its_actor_and_is_recorded(tmp_path):
             assert any(condition() for _ in run)
 
         with run:
-            wait_for(lambda: sum(isinstance(one, Hearing) and one.speech.max() > 0.5 for one in heard) > 6)
+            wait_for(
+                lambda: (
+                    sum(
+                        isinstance(one, Hearing) and one.speech is not None and one.speech.max() > 0.5
+                        for one in heard
+                    )
+                    > 6
+                )
+            )
             assert all(one.own_voice for one in heard if isinstance(one, Hearing))
             assert abs(unit.pose().azimuth_deg) < 0.5
             run.robot_speaking = False
-            wait_for(lambda: abs(unit.pose().azimuth_deg - 50) < 10)
+            wait_for(lambda: run.pose and abs(run.pose.azimuth_deg - 50) < 10)
+            first = max(one.tick for one in heard)
             os.kill(run.health()["head"].pid, signal.SIGKILL)
             run.point(-20, 5)
             wait_for(lambda: np.allclose(run.pose, (-20, 5), atol=0.2))
@@ -71,7 +80,10 @@ def test_the_head_turns_obeys_survives_its_actor_and_is_recorded(tmp_path):
     recording = Recording(run.record)
     kept = list(zip(recording.sounds(), recording.poses(), strict=False))
     pans_deg = [poses.poses[-1].azimuth_deg for _, poses in kept]
-    assert max(pans_deg) > 30 and pans_deg[-1] < 0 and not recording.warnings
+    reported_deg = [one.poses[-1].azimuth_deg for one in heard if isinstance(one, Poses)]
+    assert max(pans_deg) > 30 and not recording.warnings
+    assert all(np.abs(np.subtract(reported_deg, pan_deg)).min() < 1e-4 for pan_deg in pans_deg)
+    assert not [one for one in heard if isinstance(one, Poses) and one.tick > first and (0, 0) in one.poses]
     assert kept[3][0].own_voice and not kept[-2][0].own_voice
 
 

@@ -12,7 +12,7 @@ from lookwho.core.clock import frame_times_s
 from lookwho.core.errors import Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
-from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.core.messages.orders import Steering, Talking
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
@@ -86,7 +86,7 @@ def test_a_head_must_answer_at_the_start_but_not_after_a_restart():
             sources_for(setup.rig).head.open(setup, again=False)
         device = sources_for(setup.rig).head.open(setup, again=True)
         with contextlib.closing(device.blocks(Feed(time.monotonic() - 1.5, 7))) as blocks:
-            assert next(blocks).tick == 7
+            assert next(blocks) == Poses(7, ())
 
 
 def test_the_robots_own_speech_is_marked_by_its_time_however_short():
