@@ -14,6 +14,7 @@ SURE_OF_PERSON = 2.0  # where someone is known to be
 TIE = 1.5  # the grid alone can favour one image by almost this much
 AFTER_PAUSE = 2.5
 BORNE_OUT = 1.0
+MOTORS_DEG = 18.0
 WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
 
@@ -36,17 +37,19 @@ class Ears:
         self.deaf = False
         self._block = np.zeros_like(AZIMUTHS_DEG) if direction is None else direction
         self._evidence = np.maximum(KEPT * self._evidence + self._block, 0)
-        if not self._block.any():  # or the last speaker would pull the next one's peak their way
-            self._evidence = self._evidence.clip(max=AFTER_PAUSE)
 
-    def weigh(self, direction: Floats | None, front_deg: float) -> None:
-        """Take a block that holds some of the motors, but only to bear out a voice that was heard before.
+    def fade(self) -> None:
+        """After a speaker who was found, whose evidence would else pull the next one's peak their way."""
+        self._evidence = self._evidence.clip(max=AFTER_PAUSE)
+
+    def hear_beside(self, direction: Floats | None, front_deg: float, *, new_voices: bool) -> None:
+        """Take a block that holds some of the motors or their echo, if it shows a voice off to a side.
 
         The motors sit under the middle of the head, so nothing counts from straight ahead or behind.
         """
         self.skip()
-        beside = abs(abs(offsets_deg(front_deg)) - 90) < 90 - APART_DEG
-        counts = beside & (self._evidence > 0)
+        counts = abs(abs(offsets_deg(front_deg)) - 90) < 90 - MOTORS_DEG
+        counts &= new_voices | (self._evidence > 0)
         if direction is not None and direction[counts].max(initial=0) > BORNE_OUT:
             self.hear(np.where(counts, direction, direction.clip(max=0)))
 

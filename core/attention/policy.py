@@ -28,6 +28,7 @@ ASIDE_DEG = 4.0  # resting this far short of a face parts two people who would b
 SACCADE_DEG = 6.4  # in one block; following a walker takes less
 STILL_DEG = 2.4  # in one block; any more, and the motors are heard as a voice
 STILL_FRAMES = 3
+STIR_DEG = 0.15  # more than a reported pose flickers
 PARTED_DEG = 50.0  # images any nearer each other lie far to the side, where the ears are vague
 
 
@@ -60,7 +61,8 @@ class Gaze:
         self._pose, self._moved_deg = Bearing(), 0.0
         self._side = 1.0  # of the subject, from which the head came
         self._target: Bearing | None = None
-        self._manual = self._talked = self._settling = False
+        self._manual = self._talked = self._still = self._stirred = False
+        self._last: Sequence[Bearing] = ()  # poses at the end of the block before, whose motors still ring
 
     def point(self, bearing: Bearing) -> None:
         """Look there, whoever speaks, until `release`."""
@@ -82,9 +84,13 @@ class Gaze:
             return self._target
         self._pose, self._moved_deg = poses.poses[-1], float(np.ptp(poses.poses, axis=0).max())
         # Most turns end early in a block. The rest of it is heard from a still head.
-        still = np.ptp(poses.poses[-STILL_FRAMES:], axis=0).max() < 0.2
-        self._settling = bool(still and self._moved_deg > STILL_DEG)
-        self._compass.update(Poses(poses.tick, poses.poses[-STILL_FRAMES:]) if still else poses, None)
+        last = poses.poses[-STILL_FRAMES:]
+        self._still = bool(np.ptp(last, axis=0).max() < STIR_DEG)
+        self._stirred, self._last = (
+            bool(np.ptp([*self._last, *poses.poses], axis=0).max() > STIR_DEG),
+            last[-2:],
+        )
+        self._compass.update(Poses(poses.tick, last) if self._still else poses, None)
         if self._moved_deg > SACCADE_DEG:  # the picture is smeared, and the motors are the loudest sound
             return self._target
         faces = [face for face in verdict.event.faces if face.azimuth_deg is not None] if verdict else []
@@ -115,15 +121,20 @@ class Gaze:
                 subject.bearing, subject.person, self._last_seen = _bearing(face), face.person, subject
                 subject.within_deg = SAME_PLACE_DEG
 
-    def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
+    def _voices_deg(self, hearing: Hearing) -> list[float]:
         on_head = self._rig.microphones.mount == "head"
         front_deg = self._pose.azimuth_deg if on_head else 0.0
-        if on_head and self._settling:
-            self._ears.weigh(self._compass.to_base(hearing.direction), front_deg)
-        elif on_head and self._moved_deg > STILL_DEG:
-            self._ears.skip()
+        direction, slight = self._compass.to_base(hearing.direction), self._moved_deg <= STILL_DEG
+        if not on_head or not self._stirred:
+            self._ears.hear(direction)
+        elif slight or self._still:
+            self._ears.hear_beside(direction, front_deg, new_voices=slight)
         else:
-            self._ears.hear(self._compass.to_base(hearing.direction))
+            self._ears.skip()
+        return self._ears.voices_deg((place.azimuth_deg for place in self._places.of.values()), front_deg)
+
+    def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
+        voices_deg = self._voices_deg(hearing)
         speakers = [
             subject
             for speaker in verdict.event.speakers
@@ -131,9 +142,6 @@ class Gaze:
             and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
-        voices_deg = self._ears.voices_deg(
-            (place.azimuth_deg for place in self._places.of.values()), front_deg
-        )
         behind = self._behind(voices_deg, faces, verdict.event.speakers)
         subject = self._subject
         if behind:
@@ -143,22 +151,27 @@ class Gaze:
         held = subject is not None and self._speaks(subject, speakers, by_ear=not (seen or behind))
         speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech
         self._floor.update(speech, held=held)
+        if subject and subject.face is not None and not subject.images_deg and self._floor.silence_s > TICK_S:
+            self._ears.fade()
         familiar = any(self._places.near(deg)[1] for deg in voices_deg)
         if subject and held:
-            self._check(subject, voices_deg, faces, seen_speaking=any(s.face == subject.face for s in seen))
+            self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
         elif subject and self._ears.deaf and apart(self._pose, subject.bearing.azimuth_deg) > 2 * ASIDE_DEG:
             pass  # on the way, with nothing heard that could contradict the choice
         elif self._floor.taken(familiar=familiar) and (seen or voices_deg or speakers):
             heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
-            self._subject = seen[0] if seen else behind or heard or speakers[0]
-            if voices_deg and self._mirrors and abs(apart(self._pose, voices_deg[0]) - 90) < PARTED_DEG / 2:
-                self._subject.within_deg = APART_DEG
-            if len(voices_deg) > 1 and abs(wrap_deg(voices_deg[0] - voices_deg[1])) > PARTED_DEG:
-                self._subject.images_deg = voices_deg
-            elif subject and apart(subject.bearing, self._subject.bearing.azimuth_deg) < SAME_PLACE_DEG:
-                self._subject.images_deg = subject.images_deg
+            self._turn_to(seen[0] if seen else behind or heard or speakers[0], voices_deg)
         elif subject and subject.face is None and self._floor.silence_s > self._settings.return_after_s:
             self._subject = self._last_seen or subject
+
+    def _turn_to(self, subject: Subject, voices_deg: list[float]) -> None:
+        before, self._subject = self._subject, subject
+        if voices_deg and self._mirrors and abs(apart(self._pose, voices_deg[0]) - 90) < PARTED_DEG / 2:
+            subject.within_deg = APART_DEG
+        if len(voices_deg) > 1 and abs(wrap_deg(voices_deg[0] - voices_deg[1])) > PARTED_DEG:
+            subject.images_deg = voices_deg
+        elif before and apart(before.bearing, subject.bearing.azimuth_deg) < SAME_PLACE_DEG:
+            subject.images_deg = before.images_deg
 
     def _placed(self, speaker: Speaker, verdict: Verdict, faces: list[Face]) -> Subject | None:
         if face := next((face for face in faces if face.id == speaker.face), None):
@@ -205,9 +218,7 @@ class Gaze:
         face = _nearest(faces, bearing.azimuth_deg)
         return Subject(_bearing(face), face.person, face.id) if face else Subject(bearing)
 
-    def _check(
-        self, subject: Subject, voices_deg: list[float], faces: list[Face], *, seen_speaking: bool
-    ) -> None:
+    def _check(self, subject: Subject, voices_deg: list[float], *, seen_speaking: bool) -> None:
         """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
         if seen_speaking and subject.images_deg:
             self._places.missed(min(apart(subject.bearing, deg) for deg in subject.images_deg))
@@ -228,14 +239,15 @@ class Gaze:
             subject.doubt_s, subject.tries = 0.0, 2
         mirror_deg = max(voices_deg, key=lambda deg: apart(subject.bearing, deg))
         someone_there = self._places.near(mirror_deg)[1]
-        silent = any(face.id == subject.face and face.speaking < SILENT for face in faces)
-        subject.doubt_s += TICK_S * (2 if someone_there or silent or beside else 1)
+        subject.doubt_s += TICK_S * (2 if beside or (someone_there and not self._mirrors) else 1)
         if subject.doubt_s < DOUBT_S - 1e-6 or subject.tries >= 2:
             return
         self._floor.open()
         if self._rig.microphones.mount == "head":
             aside_deg = self._pose.azimuth_deg - np.copysign(SIDESTEP_DEG, self._pose.azimuth_deg)
-            self._subject = Subject(Bearing(float(aside_deg), subject.bearing.elevation_deg), tries=2)
+            self._subject = Subject(
+                Bearing(float(aside_deg), subject.bearing.elevation_deg), within_deg=0, tries=2
+            )
         elif (
             self._places.of and self._rig.camera.mount == "head"
         ):  # only eyes can tell; a second try comes back

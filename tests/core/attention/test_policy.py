@@ -16,6 +16,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, wrap_deg
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.inputs import Poses
 from lookwho.core.setup import Setup
 from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, Take, standing
 from lookwho.hardware.room.simulator import held
@@ -203,3 +204,28 @@ def test_ears_that_have_misled_are_not_trusted_to_pass_over_the_person_in_front(
     assert places.behind([1, 97]) is None
     places.missed(7)
     assert places.behind([8, 90]) is None
+
+
+def test_a_turn_is_not_undone_by_a_face_that_seems_to_speak_while_the_motors_run():
+    def senses(setup, room):
+        sense = scripted()(setup, room)
+
+        def mistaken(poses):
+            verdict, hearing = sense(poses)
+            faces = verdict.event.faces
+            if poses.tick > 15 and any(face.id == 0 for face in faces):
+                verdict = Verdict(poses.tick, Event(0.0, (Speaker("a", True, 0, 0.0, 0.9),), faces))
+            return verdict, hearing
+
+        return mistaken
+
+    scenario = Scenario(6, (person("a", 0, (0.2, 2)), person("b", 50, (3, 6))))
+    assert looks(scenario, follow(Setup(), scenario, senses))[-1].delay_s < 1
+
+
+def test_the_echo_of_the_motors_is_not_taken_for_a_voice():
+    ahead = np.where(abs(AZIMUTHS_DEG - 8) < 3, 4.0, -3.5)
+    gaze = Gaze(Setup(rig=STEREO_RIG))
+    gaze.step(None, None, Poses(0, tuple(Bearing(deg) for deg in (-20, -15, -10, -5, -1))))
+    assert gaze.step(None, Hearing(1, np.ones(5), ahead), held(1, Bearing())) is None
+    assert gaze.step(None, Hearing(2, np.ones(5), ahead), held(2, Bearing())) is not None
