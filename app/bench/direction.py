@@ -30,10 +30,11 @@ DUMMY_HEAD: Layout = (0.0, 0.09), (0.0, -0.09)  # as the files state it; the way
 
 RT60_S = 0.6
 SNR_DB = 10.0
+ROOMS = 48  # the seconds in one room err alike, so it takes many rooms to settle a median
 SECONDS = 4  # of speech in each trial
 QUICK_RIVALS = "SRP", "MUSIC", "NormMUSIC"
 ALL_RIVALS = *QUICK_RIVALS, "TOPS", "CSSM", "WAVES"  # these take fifty times as long
-RIVAL_BANDS_HZ = (300, 3500), (300, 7000)
+RIVAL_BANDS_HZ = (300, 3500), (300, 7300)  # the second ends where ours does
 RIVAL_WINDOW = 512
 NEAR_DEG = 5
 
@@ -54,7 +55,7 @@ class Row(NamedTuple):
 
 
 def compare_directions(
-    setup: Setup, data: Path, rooms: int = 16, rivals: Sequence[str] = QUICK_RIVALS
+    setup: Setup, data: Path, rooms: int = ROOMS, rivals: Sequence[str] = QUICK_RIVALS
 ) -> Iterator[Row]:
     """The talkers, `voices/strangers`, are none of those that the network was trained on."""
     speech = [read_samples(path) for path in clips_in(data / "voices" / "strangers")]
@@ -112,13 +113,17 @@ def ours(setup: Setup, layout: Layout, seconds: Sequence[Floats]) -> list[float]
 
 
 def theirs(method: str, band_hz: tuple[int, int], layout: Layout, second: Floats) -> float:
-    """A pair is only asked about the front, as `ours` answers."""
+    """As with `ours`, a pair is only asked about the front, and the peak is placed between grid points."""
     widest_deg = 90 if len(layout) == 2 else 180
     grid = np.radians(np.arange(-widest_deg, widest_deg + 1.0))
     finder = pyroomacoustics.doa.algorithms[method](np.array(layout).T, RATE_HZ, RIVAL_WINDOW, azimuth=grid)
     frames = np.lib.stride_tricks.sliding_window_view(second, RIVAL_WINDOW, axis=1)[:, :: RIVAL_WINDOW // 2]
     finder.locate_sources(np.fft.rfft(frames * np.hanning(RIVAL_WINDOW)).swapaxes(1, 2), freq_range=band_hz)
-    return float(np.degrees(finder.grid.azimuth[finder.grid.values.argmax()]))
+    values = finder.grid.values
+    index = int(values.argmax())
+    before, at, after = np.pad(values, 1, mode="reflect")[index : index + 3]
+    bend = before - 2 * at + after
+    return float(np.degrees(finder.grid.azimuth[index]) + ((before - after) / (2 * bend) if bend else 0))
 
 
 def simulated(
