@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 BUSY_SHARE = 0.1
 NAME = "conversation"
-APART_DEG = 40
+APART_DEG = 30  # a neighbour is in view, the next but one is not
 LIVELY = Manner(gap_s=(0.4, 0.9), phrases=(1, 1))
 DIAL_DEG, DIAL_COLUMNS = 90, 31
 
