@@ -20,6 +20,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.picking import MAX_CROPS, pick_faces, pick_speech, same_faces
 from lookwho.core.gallery.prints import load_enrolled, spread
+from lookwho.core.gallery.recollection import Keepsakes
 from lookwho.core.gallery.sample import Sample
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.gallery.voice_over import is_voice_over
@@ -72,22 +73,23 @@ class Enroller:
             raise BadInput("no face and no speech were found in it")
         return Candidate(Sample.of(crops, speech, source), np.concatenate(prints) if prints else None)
 
-    def salvage(self, portraits: Sequence[bytes], mono: Floats) -> Candidate:
-        """Like `pick`, from a run's `Portrait`s and sound, but it leaves out what may be someone else's."""
+    def salvage(self, keepsakes: Keepsakes) -> Candidate:
+        """Like `pick`, from what a run kept of a guest, but it leaves out what may be someone else's."""
 
         def central(image: Image) -> list[Detection]:
             side = len(image)
             found = self._detector(image)
             return [face for face in found if math.dist(face.box.centre, (side / 2, side / 2)) < side / 8][:1]
 
-        decoded = (PIL.Image.open(io.BytesIO(jpeg)) for jpeg in portraits)
+        decoded = (PIL.Image.open(io.BytesIO(jpeg)) for jpeg in keepsakes.portraits)
         crops = pick_faces((ArrayPicture(np.array(image)[..., ::-1].copy()) for image in decoded), central)
         printed = [(crop, rows) for crop in crops if len(rows := self._faces([crop]))]
         groups = same_faces([rows for _, rows in printed], self._faces)
         kept = [printed[n] for group in groups[:1] if 2 * len(group) > len(printed) for n in sorted(group)]
-        speech = pick_speech(mono, self._engine.speech_detector())
+        speech = pick_speech(keepsakes.speech, self._engine.speech_detector())
         if speech and not self._voices.is_one_voice(np.concatenate(speech)):
-            speech = []
+            # A few seconds from across a room often sound like two people. The face settles whose they are.
+            speech = pick_speech(keepsakes.seen_speech, self._engine.speech_detector())
         prints = np.concatenate([rows for _, rows in kept]) if kept else None
         return Candidate(Sample.of([crop for crop, _ in kept], speech), prints)
 

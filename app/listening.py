@@ -76,7 +76,7 @@ class Live:
     ) -> None:
         self.setup = setup = replace(setup, rig=sources.rig or setup.rig)
         self.people = People(setup, gallery, self.tell)
-        kinds = list(dict.fromkeys([*Recollection.hears, Preview, *watch]))
+        kinds: list[type[Message]] = [*Recollection.hears, Preview, *watch]
         self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)
         self._taps: tuple[tuple[tuple[type[Message], ...], Tap], ...] = ()
         self._narrator = Narrator()

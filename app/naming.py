@@ -99,7 +99,7 @@ class People:
         from lookwho.enrolment import Enroller
 
         enroller = Enroller(self._setup)
-        candidate = enroller.salvage(keepsakes.portraits, keepsakes.speech)
+        candidate = enroller.salvage(keepsakes)
         sample = candidate.sample
         if not sample.faces + sample.speech:
             raise BadInput(f"{guest} has been neither seen nor heard well enough yet: try again in a moment")

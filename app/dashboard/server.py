@@ -42,6 +42,7 @@ class Dashboard:
         self._state = State(run)
         self._sockets: set[web.WebSocketResponse] = set()
         self._readers: set[asyncio.Queue[Verdict]] = set()
+        self._ending, self._news = asyncio.Event(), asyncio.Event()
         self._files = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
 
     def __enter__(self) -> Self:
@@ -82,11 +83,7 @@ class Dashboard:
 
     async def _serve(self, listener: socket.socket, started: Future[None]) -> None:
         try:
-            self._loop, self._ending, self._news = (
-                asyncio.get_running_loop(),
-                asyncio.Event(),
-                asyncio.Event(),
-            )
+            self._loop = asyncio.get_running_loop()
             app = web.Application(middlewares=[access.admitting(self._token)], client_max_size=MOST_BYTES)
             app.on_response_prepare.append(access.add_headers)
             app.router.add_get("/{token}", self._redirect)

@@ -29,12 +29,13 @@ EARLY_GAP_TICKS, LATER_GAP_TICKS = 3, 24  # between portraits: until half are ta
 class Keepsakes(NamedTuple):
     portraits: list[bytes]
     speech: Floats
+    seen_speech: Floats  # the part of it for which their face was seen to speak
 
 
 @dataclass
 class Guest:
     portraits: deque[bytes] = field(default_factory=lambda: deque(maxlen=MOST_PORTRAITS))
-    blocks: deque[Floats] = field(default_factory=lambda: deque(maxlen=MOST_BLOCKS))
+    blocks: deque[tuple[Floats, bool]] = field(default_factory=lambda: deque(maxlen=MOST_BLOCKS))
 
 
 class Recollection:
@@ -75,7 +76,9 @@ class Recollection:
     def of(self, name: str) -> Keepsakes | None:
         with self._lock:
             if guest := self._guests.get(name):
-                return Keepsakes(list(guest.portraits), np.array(guest.blocks, np.float32).ravel())
+                speech = np.array([mono for mono, _ in guest.blocks], np.float32)
+                in_view = np.array([seen for _, seen in guest.blocks], bool)
+                return Keepsakes(list(guest.portraits), speech.ravel(), speech[in_view].ravel())
         return None
 
     def drop(self, name: str) -> None:
@@ -91,7 +94,7 @@ class Recollection:
         event = verdict.event
         for name in [*(face.person for face in event.faces), *(one.person for one in event.speakers)]:
             if name and is_guest(name):
-                self._guests[name] = self._guests.pop(name, None) or Guest()
+                self._guests[name] = self._guests.pop(name, Guest())
         for oldest in list(self._guests)[:-MOST_GUESTS]:
             del self._guests[oldest]
         self._verdicts.append(verdict)
@@ -110,7 +113,7 @@ class Recollection:
         while self._sounds and self._sounds[0][0] <= verdict.tick:
             tick, mono = self._sounds.popleft()
             if tick == verdict.tick and alone and (guest := self._guests.get(speaker or "")):
-                guest.blocks.append(mono)
+                guest.blocks.append((mono, verdict.event.speakers[0].face is not None))
 
     def _wish(self, verdict: Verdict) -> Wish | None:
         faces = []

@@ -5,7 +5,13 @@ import lookwho
 from lookwho.configs.rig import Microphones
 from lookwho.core.clock import BLOCK_SAMPLES
 from lookwho.core.fusion.amending import Amending
-from lookwho.core.gallery.recollection import MOST_BLOCKS, MOST_GUESTS, MOST_PORTRAITS, Recollection
+from lookwho.core.gallery.recollection import (
+    MOST_BLOCKS,
+    MOST_GUESTS,
+    MOST_PORTRAITS,
+    Keepsakes,
+    Recollection,
+)
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.geometry import Box
 from lookwho.core.messages.fusion import Event, Face, GalleryChange, GalleryHistory, Speaker, Verdict
@@ -14,7 +20,9 @@ from lookwho.core.messages.sight import Portrait
 from lookwho.core.parts import Inputs
 from lookwho.core.setup import Enrolled
 from lookwho.core.turns import note_alias, resolve
+from lookwho.enrolment import Enroller
 from lookwho.hardware.media.recording import Recording
+from lookwho.hardware.media.samples import read_sound
 
 
 def show(feed, clip, from_s):
@@ -59,6 +67,13 @@ def test_without_a_gallery_a_name_lasts_for_the_run_and_nothing_is_stored(data, 
     show(feed, clip, 4.8)
     assert show(feed, clip, 6.4) == "guest-2"
     assert feed.people.gallery is None and default_gallery_path().exists() == existed
+
+
+def test_of_mixed_speech_only_what_the_face_was_seen_to_say_is_enrolled(data, setup):
+    own, other = (read_sound(next((data / "people" / person).glob("*.mp4"))) for person in ("s11", "s1"))
+    mixed, enroller = np.concatenate([own, other]), Enroller(setup)
+    assert not enroller.salvage(Keepsakes([], mixed, own[:0])).sample.speech
+    assert enroller.salvage(Keepsakes([], mixed, own)).sample.speech == enroller.pick([], own).sample.speech
 
 
 def recollect(ticks, **sound):

@@ -3,10 +3,12 @@
 const COLOURS = ["#3fb6f2", "#f5a142", "#45c98a", "#f277b0", "#a992fa", "#d9c334", "#37c9c9", "#f57c69"];
 
 export const colours = new Map();
-let coloursGiven = 0;
 
 export function colourOf(person) {
-  if (!colours.has(person)) colours.set(person, COLOURS[coloursGiven++ % COLOURS.length]);
+  if (!colours.has(person)) {
+    const uses = COLOURS.map((colour) => [...colours.values()].filter((given) => given === colour).length);
+    colours.set(person, COLOURS[uses.indexOf(Math.min(...uses))]);
+  }
   return colours.get(person);
 }
 

@@ -15,7 +15,7 @@ export function showPeople(state) {
   const turns = Map.groupBy(state.turns, ([person]) => person);
   const here = new Map([...talk].filter(([one]) => faces.has(one) || unseen.has(one) || turns.has(one)));
   const away = new Map([...enrolled.map((person) => [person, 0]), ...talk].filter(([one]) => !here.has(one)));
-  for (const person of colours.keys()) if (!here.has(person) && !away.has(person)) colours.delete(person);
+  for (const person of colours.keys()) if (!here.has(person)) colours.delete(person);
 
   function showTalk(row, seconds) {
     write($(".number", row), seconds ? duration(seconds) : "");

@@ -4,7 +4,7 @@ import { $, write } from "./common.js";
 import { byPerson, side, sync, tint } from "./lists.js";
 import { notify, order } from "./orders.js";
 
-const PEOPLE_RADIUS = 82, FLOOR_RADIUS = 100, VOICE_DEG = 12, LONGEST_LABEL = 10;
+const PEOPLE_RADIUS = 82, FLOOR_RADIUS = 100, VOICE_DEG = 12, LONGEST_LABEL = 9;
 const plan = $("#plan"), pan = $("#pan"), tilt = $("#tilt");
 let head = null, waiting = null, sending = false;
 
