@@ -1,3 +1,4 @@
+import gc
 import json
 import resource
 import subprocess
@@ -156,6 +157,7 @@ def test_an_hour_of_events_takes_no_memory(tmp_path):
         tracemalloc.start()
         for tick in range(1, 18_000):
             results.add(verdict(tick, "ab"[tick // 10 % 2]))
+        gc.collect()  # empties Python's own lists of spare tuples
         held, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
     assert held < 50_000
