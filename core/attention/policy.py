@@ -262,7 +262,8 @@ class Gaze:
             wanted = self._reachable(wanted._replace(azimuth_deg=wanted.azimuth_deg + self._side * ASIDE_DEG))
         elif subject.face is None:
             # Voices far to the side are heard nearer than they are, which is short enough.
-            short_deg = np.clip(turn_deg / 10, -SHORT_OF_VOICE_DEG, SHORT_OF_VOICE_DEG) * (abs(turn_deg) < 65)
+            heard_short = 65 <= abs(turn_deg) < 85
+            short_deg = 0 if heard_short else np.clip(turn_deg / 10, -SHORT_OF_VOICE_DEG, SHORT_OF_VOICE_DEG)
             wanted = self._reachable(wanted._replace(azimuth_deg=float(wanted.azimuth_deg - short_deg)))
         # The last few degrees can wait while the voice may yet prove to be behind: moving deafens the ears.
         if subject.face is None or (subject.images_deg and self._floor.silence_s < BREAK_S):
