@@ -42,7 +42,8 @@ class State(msgspec.Struct):
     speaker: str | None = None  # of the current turn
     speech: float = 0.0  # in the last block
     quiet_ticks: int = PAUSE_TICKS
-    renamed: dict[str, str | None] = {}  # the voice scorer keeps the names that it began with
+    # The voice scorer keeps the names that it began with. They go by number, so a forgotten one is not here.
+    renamed: dict[int, str | None] = {}
 
 
 class TrialFusion:
@@ -53,6 +54,7 @@ class TrialFusion:
         self._settings = setup.settings.classic
         self._compass = Compass(setup.rig)
         self.recogniser = Recogniser(setup.enrolled.faces, self._settings)
+        self._voices = {name: row for row, name in enumerate(setup.enrolled.voices.owners)}
         self.state = State()
 
     def snapshot(self) -> bytes:
@@ -88,8 +90,9 @@ class TrialFusion:
         self.state.listener.end_turn()
         for region in self.state.crowd.regions.values():
             region.listed, region.distances = [], {}
-        renamed = {old: change.new if now == change.old else now for old, now in self.state.renamed.items()}
-        self.state.renamed = {change.old: change.new} | renamed
+        for name, row in self._voices.items():
+            if self.state.renamed.get(row, name) == change.old:
+                self.state.renamed[row] = change.new
 
     def _see(self, inputs: Inputs) -> None:
         crowd, view, reports = self.state.crowd, inputs.one(View), inputs.all(FaceReport)
@@ -131,7 +134,8 @@ class TrialFusion:
             state.listener.pause()
         state.listener.hear(voice)
         if voice and voice.candidates and state.renamed:
-            listed = {state.renamed.get(name, name): share for name, share in voice.candidates.items()}
+            shares = voice.candidates.items()
+            listed = {state.renamed.get(self._voices.get(name, -1), name): share for name, share in shares}
             voice = msgspec.structs.replace(voice, candidates={n: s for n, s in listed.items() if n})
         return speech, voice
 
