@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types clean
+.PHONY: demo test lint types fits clean
 
 demo: .venv/installed
 	$(BIN)/lookwho demo
@@ -18,6 +18,26 @@ types: .venv/installed
 	@rm -rf build/typed && mkdir -p build/typed/lookwho
 	@ln -s "$(CURDIR)"/app/* "$(CURDIR)/actors" "$(CURDIR)/configs" "$(CURDIR)/core" "$(CURDIR)/hardware" build/typed/lookwho
 	$(BIN)/mypy -p lookwho
+
+# Makes every file of core/fits/ again, in order: each part is fitted to work with those before it.
+DATA ?= ../shared/data
+SET := build/fits
+COMPOSE := $(BIN)/python -m lookwho.hardware.room --voices $(DATA)/voices/people --voices-from-s 8 --noise $(DATA)/noise
+fit = $(BIN)/lookwho train $(2) --parts $(1) --out $(SET)/$(1).npz && install -m 644 $(SET)/$(1).npz core/fits/
+
+fits: .venv/installed
+	rm -rf $(SET)
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --enrolment $(SET)/voices --out $(SET)/filmed
+	$(COMPOSE) --seed 100 --count 30 --seconds 20 --out $(SET)/heard
+	$(BIN)/lookwho enroll --from $(DATA)/people --gallery $(SET)/gallery.db
+	$(BIN)/lookwho enroll --from $(SET)/voices --gallery $(SET)/gallery.db
+	$(call fit,svm,$(SET)/filmed)
+	$(call fit,background,$(SET)/filmed $(DATA)/talkers)
+	$(call fit,gplm,$(DATA)/talkers --engine classic)
+	$(call fit,hmm,$(DATA)/talkers)
+	$(call fit,synchrony,$(DATA)/people)
+	$(call fit,direction,$(DATA)/talkers $(DATA)/voices/people)
+	$(call fit,fusion,$(SET)/filmed $(SET)/heard --gallery $(SET)/gallery.db)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -26,7 +26,7 @@ def _session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    # Installing an accelerator's build of ONNX Runtime is how a user asks for it. Azure's is a remote service.
+    # A user asks for an accelerator by installing its build of ONNX Runtime. Azure's provider is remote.
     providers = [name for name in onnxruntime.get_available_providers() if name in _PROVIDERS]
     return onnxruntime.InferenceSession(model, options, providers=providers)
 

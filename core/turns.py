@@ -10,7 +10,7 @@ from lookwho.core.gallery.names import is_guest
 from lookwho.core.messages.base import Record
 from lookwho.core.messages.fusion import Event
 
-BRIDGE_S = 0.2  # in a file of turns, a gap this short does not end one
+BRIDGE_S = 0.8  # a speaker who takes breath for this long still holds the turn
 
 
 class Turn(Record, frozen=True):

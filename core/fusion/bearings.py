@@ -8,7 +8,7 @@ from lookwho.core.clock import FRAME_S
 from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, Bearing, Box, Lens, wrap_deg
 from lookwho.core.messages.inputs import Poses
 
-SACCADE_DEG_S = 15.0  # faster than this, microphones on the head hear its motors above any speaker
+SACCADE_DEG_S = 25.0  # faster than this, microphones on the head hear its motors above any speaker
 FRONT_LEAD = 1.5  # mirror images fall differently on the grid, so their peaks differ by nearly this
 
 
@@ -50,7 +50,8 @@ class Compass:
             return None
         if not self._microphones_deg:
             return direction
-        return np.interp(AZIMUTHS_DEG - self._microphones_deg, AZIMUTHS_DEG, direction, period=360)
+        heard_deg = AZIMUTHS_DEG - self._microphones_deg
+        return np.asarray(np.interp(heard_deg, AZIMUTHS_DEG, direction, period=360))
 
     def peak_deg(self, direction: Floats) -> float:
         """The likeliest azimuth of a map in the base frame. Of two mirror images it is the one in front."""
@@ -63,4 +64,4 @@ class Compass:
 
 def offsets_deg(azimuth_deg: float) -> Floats:
     """How far each of AZIMUTHS_DEG lies from an azimuth, the short way round."""
-    return (AZIMUTHS_DEG - azimuth_deg + 180) % 360 - 180
+    return np.asarray((AZIMUTHS_DEG - azimuth_deg + 180) % 360 - 180)

@@ -30,7 +30,7 @@ class Catalogue:
             self._centre = (USUAL_PEOPLE * centre + self._rows.sum(axis=0)) / (USUAL_PEOPLE + len(starts))
             self._rows = self.centred(self._rows)
         # The best of many wrong matches is better than the best of few.
-        luck = _best_of(max(len(starts), USUAL_PEOPLE // 3)) - _best_of(USUAL_PEOPLE)
+        luck = _best_of(max(len(starts), USUAL_PEOPLE)) - _best_of(USUAL_PEOPLE)
         self._least = least_cosine + STRANGER_SPREAD * luck
 
     def __len__(self) -> int:

@@ -12,26 +12,25 @@ from lookwho.core.fusion.bearings import Compass, offsets_deg
 from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.faces import Track
 from lookwho.core.fusion.roster import Person
-from lookwho.core.fusion.voices import Window
+from lookwho.core.fusion.voices import USUAL_LIKENESS, Memory
 from lookwho.core.geometry import AZIMUTHS_DEG, Bearing
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import FaceReport
 
 # The columns of a candidate's row, by cue.
 COLUMNS = {
-    "prior": ["face", "unseen", "new", "off_screen", "new_off_screen", "crowd", "regular", "left", "pending"],
+    "prior": ["face", "unseen", "new", "off_screen", "new_off_screen", "crowd", "left", "pending", "all_met"],
     "memory": ["log_speaking", "speaking", "floor", "recent_floor", "speaking_through_dip"],
     "lips": ["read", "lips_early", "lips_late", "lips_before", "lips_lead"],
-    "mouth": ["motion", "motion_before", "motion_rise", "moved_in_silence"],
-    "direction": ["now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank",
-                  "heard", "heard_before", "at_times"],
-    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent", "best"],
+    "mouth": ["motion", "motion_before", "motion_rise", "moved_in_silence", "still"],
+    "direction": [
+        "now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank",
+        "heard", "heard_before", "at_times", "heard_here", "heard_moving",
+    ],
+    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent", "fits",
+              "hard_room"],
 }  # fmt: skip
 CUES = [cue for cue, names in COLUMNS.items() for _ in names]
-ANY_SPEECH = [
-    *("bias", "speech_early", "speech_mid", "speech_late", "speech_ahead", "speech_sure", "speech_before"),
-    *("spoke", "lips", "read", "motion", "sharpness", "deaf", "deaf_lips", "deaf_motion", "deaf_spoke"),
-]
 
 MOTION_SCALE = 0.012  # between a still mouth and a talking one
 FACE_SPREAD_DEG = 3.0
@@ -88,18 +87,20 @@ class Ears(msgspec.Struct):
         return self.speech is None or bool(self.speech[4:].max() < 0.3)
 
 
-def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int, *, has_picture: bool) -> Floats:
+def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int) -> Floats:
     faces = sum(candidate.track is not None for candidate in candidates)
     dip = 0.0 if ears.speech is None else 1 - float(ears.speech[2:7].min())
+    # The more each of those met has had to say, the less likely is one more.
+    talk_s = np.mean([candidate.person.spoken_s for candidate in candidates[:-1]] or [0])
     rows = []
     for candidate in candidates:
-        person, face = candidate.person, candidate.track is not None
-        unseen = not face and not candidate.new
+        person, face, new = candidate.person, candidate.track is not None, candidate.new
+        unseen = not face and not new
         left = unseen and bool(person.looks) and (person.spoke_tick or 0) < person.present_tick
         rows.append([
-            face, unseen, candidate.new, unseen and faces > 0, candidate.new and has_picture and faces > 0,
-            face * math.log(max(faces, 1)), unseen * min(person.spoken_s / 3, 1),
-            left * min((tick - person.present_tick) * TICK_S / 2, 1), candidate.new * min(person.spoken_s, 1),
+            face, unseen, new, unseen and faces > 0, new and faces > 0, face * math.log(max(faces, 1)),
+            left * min((tick - person.present_tick) * TICK_S / 2, 1), new * min(person.spoken_s, 1),
+            new * min(math.log1p(talk_s) / 2, 1.2),
             math.log(person.speaking + 0.01) / 4 + 1, person.speaking, person.floor,
             person.floor * math.exp(-ears.quiet_s / 0.3), person.speaking * dip,
         ])  # fmt: skip
@@ -121,7 +122,13 @@ def lips_and_mouth(candidates: list[Candidate], ears: Ears) -> Floats:
         if report.motion is not None:
             motion = float(np.tanh(np.log(report.motion.mean() / MOTION_SCALE + 0.25) / 1.5))
             rest = -0.3 if track.rest_motion is None else track.rest_motion
-            row[5:] = motion, track.motion, motion - rest, track.idle_motion
+            row[5:] = (
+                motion,
+                track.motion,
+                motion - rest,
+                track.idle_motion,
+                max(-max(motion, track.motion), 0) * 2,
+            )
             track.idle_motion = max(track.motion, 0) if ears.quiet_s else 0.85 * track.idle_motion
             track.motion = 0.6 * track.motion + 0.4 * motion
             track.rest_motion = rest + (0.2 if motion < rest else 0.01) * (motion - rest)
@@ -132,7 +139,7 @@ def lips_and_mouth(candidates: list[Candidate], ears: Ears) -> Floats:
     return rows
 
 
-def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: int) -> Floats:
+def direction(candidates: list[Candidate], mouths: Floats, ears: Ears, compass: Compass, tick: int) -> Floats:
     rows = np.zeros((len(candidates), len(COLUMNS["direction"])))
     if ears.direction is None or ears.lately is None or ears.at_times is None:
         return rows
@@ -150,6 +157,9 @@ def direction(candidates: list[Candidate], ears: Ears, compass: Compass, tick: i
     before = np.zeros_like(ears.direction) if ears.before is None else ears.before
     for column, likelihood in enumerate((np.exp(ears.direction), np.exp(before), 1 + ears.at_times), 7):
         rows[:, column] = np.log(0.05 + places @ likelihood) / 3
+    rows[:, 10] = np.maximum(rows[:, 7], 0)
+    motion = mouths[:, len(COLUMNS["lips"])]
+    rows[:, 11] = np.maximum(rows[:, 7:9].max(axis=1), 0) * np.maximum(motion, 0) * 2
     for row, candidate in zip(rows, candidates, strict=True):
         if candidate.bearing:  # on the flank of a neighbour's peak rather than on one's own
             away_deg = np.abs(offsets_deg(candidate.bearing.azimuth_deg))
@@ -177,11 +187,10 @@ def around(azimuth_deg: float, spread_deg: float) -> Floats:
     return bell / float(bell.sum())
 
 
-def voice(
-    candidates: list[Candidate], window: Window | None, gallery: Catalogue, absent_margin: float
-) -> Floats:
+def voice(candidates: list[Candidate], memory: Memory, gallery: Catalogue, absent_margin: float) -> Floats:
     """`absent_margin` is that of the gallery's best match, where that person is no candidate."""
     rows = np.zeros((len(candidates), len(COLUMNS["voice"])))
+    window = memory.latest
     if window is None:
         return rows
     span = min(window.span_s, 1.0)
@@ -197,31 +206,9 @@ def voice(
         row[7] = candidate.new * span * 5 * max(absent_margin + 0.15, 0)
     total = rows[:, 0] + rows[:, 3]
     rows[:, 6] = np.tanh(total - max(total.max(), 0))
-    rows[:, 8] = np.tanh(total.max())  # two voices at once are like nobody's
+    rows[:, 8] = np.maximum(total, 0)  # of two voices at once only one need fit
+    rows[:, 9] = (rows[:, 1] + rows[:, 4]) * 5 * (USUAL_LIKENESS - memory.likeness)
     return rows
-
-
-def any_speech(rows: Floats, ears: Ears, spoke: float) -> Floats:
-    """The evidence that anyone speaks at all, in the order of ANY_SPEECH."""
-    first = CUES.index("lips")
-    read = rows[:, first] > 0
-    lips = float(rows[read, first + 1 : first + 3].mean(axis=1).max()) if read.any() else 0.0
-    motions = rows[rows[:, 0] > 0, CUES.index("mouth")]
-    motion = float(motions.max()) if len(motions) else 0.0
-    if ears.speech is None:
-        return np.array([0] * 12 + [1, lips, motion, spoke])
-    speech = ears.speech
-    sure = float(np.clip(np.log((speech[3:8].mean() + 1e-3) / (1.001 - speech[3:8].mean())), -5, 5)) / 5
-    sharpness = 0.0 if ears.direction is None else float(ears.direction.max()) / 3
-    heard = [
-        speech[2:4].mean(),
-        speech[4:6].mean(),
-        speech[6:8].mean(),
-        speech[8:].mean(),
-        sure,
-        speech[:2].mean(),
-    ]
-    return np.array([1, *heard, spoke, lips, read.any(), motion, sharpness, 0, 0, 0, 0])
 
 
 def own_direction(candidate: Candidate, lately: Floats, compass: Compass, tick: int) -> Floats:

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.arrays import Floats
 from lookwho.core.fusion.evidence import CUES
 from lookwho.core.trained import Fit
+
+LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
+LEAST_SECOND = 0.25  # and a second: lower, since the quieter of two voices seldom makes itself sure
+LEAST_KEPT = 0.03  # lower still for one who was speaking: the interrupted tend to finish their word
+WAS_SPEAKING = 0.5
 
 SHOWN_CUES = {
     "lips": ("lips", "mouth"),
@@ -40,8 +45,14 @@ def marginals(joint: Floats) -> Floats:
     return each
 
 
-def anyone_speaks(evidence: Floats, fit: Fit) -> float:
-    return sigmoid(float(evidence @ fit["any_speech"]))
+def choose(joint: Floats, was_speaking: Floats) -> list[int]:
+    """Whom to report, given speech. A second must talk at the same time, not be the next best guess."""
+    each = marginals(joint)
+    first = int(each.argmax())
+    together = joint[first] + joint[:, first]
+    together[first] = 0
+    odds = together / np.where(was_speaking > WAS_SPEAKING, LEAST_KEPT, LEAST_SECOND)
+    return [] if each[first] < LEAST_FIRST else [first, int(odds.argmax())] if odds.max() > 1 else [first]
 
 
 def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:

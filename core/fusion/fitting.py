@@ -17,6 +17,7 @@ from lookwho.core.arrays import Floats
 from lookwho.core.clock import TICK_S
 from lookwho.core.fusion import filter
 from lookwho.core.fusion.evidence import CUES, Candidate
+from lookwho.core.fusion.speech import is_heard
 from lookwho.core.fusion.stage import Fusion, Weighing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
@@ -28,7 +29,9 @@ from lookwho.core.trained import Fit
 
 REAL_LIPS_LOG_ODDS = -1.0  # people in conversation move their lips less clearly than those who recite
 ENOUGH_EXAMPLES = 10_000
-PENALTY = 8.0
+PENALTY = 8.0  # per round
+OVERLAP_WEIGHT = 2.0  # people talk over each other twice as much in meetings as in composed scenes
+WRONG_NAME_COST = 1.5  # of giving a newcomer's speech to a face or a name, against any other error
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Example:
     any_speech: Floats
     anyone: bool
     speakers: list[int]  # empty where it is not clear which candidates speak
+    weight: float
 
 
 def fit(lessons: Sequence[Lesson], start: Fit, rounds: int = 3) -> Fit:
@@ -56,9 +60,11 @@ def fit(lessons: Sequence[Lesson], start: Fit, rounds: int = 3) -> Fit:
     weights = dict(start)
     if len(embeddings) > 2000:  # fewer would be the mean of these people, not of all
         weights["voice_centre"] = np.mean([e for e in embeddings if e is not None], axis=0)
-    for _ in range(rounds):
-        met = [e for lesson in lessons for variant in handicaps(lesson) for e in examples(variant, weights)]
-        weights |= fit_examples(met, weights)
+    met: list[Example] = []
+    for done in range(rounds):
+        # Earlier rounds stay in: weights fitted to the last alone swing from one bad habit to its opposite.
+        met += [e for lesson in lessons for variant in handicaps(lesson) for e in examples(variant, weights)]
+        weights |= _fit_examples(met, start, PENALTY * (done + 1))
     return weights
 
 
@@ -68,8 +74,6 @@ def handicaps(lesson: Lesson) -> Iterator[Lesson]:
     yield lesson
     yield _with_lips_moved(without(strangers, "direction"), REAL_LIPS_LOG_ODDS)
     yield without(lesson, "direction")
-    if any(tick.all(FaceReport) for tick in lesson.ticks):
-        yield without(strangers, "sound")
 
 
 def _with_lips_moved(lesson: Lesson, log_odds: float) -> Lesson:
@@ -130,14 +134,14 @@ def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
             credited[candidate.person.key].update(sorted(truth) if candidate.person.speaking > 0.5 else [])
         speakers = {_best_of(name, names, candidates) for name in truth}
         clear = len(speakers) == len(truth) <= 2
-        if any_speech[0] == 0:  # without sound only faces can speak
-            speakers = {index for index in speakers if candidates[index].track}
-            truth = truth if speakers else set()
-        yield Example(rows, any_speech, bool(truth), sorted(speakers) if clear else [])
+        if is_heard(any_speech):
+            at_stake = speakers == {len(names)} and any(c.track or c.person.name for c in candidates[:-1])
+            weight = WRONG_NAME_COST if at_stake else OVERLAP_WEIGHT if len(truth) > 1 else 1.0
+            yield Example(rows, any_speech, bool(truth), sorted(speakers) if clear else [], weight)
 
 
 def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) -> int:
-    """The candidate who is that person: their face, else their name, else their first label, else the last."""
+    """The candidate who is that person: by face, else name, else earliest label, else the newcomer."""
 
     def doubt(index: int) -> tuple[bool, bool, int]:
         return (
@@ -149,22 +153,26 @@ def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) ->
     return min((index for index, other in enumerate(names) if other == name), key=doubt, default=len(names))
 
 
-def fit_examples(met: Sequence[Example], start: Fit) -> Fit:
+def _fit_examples(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
     evidence = np.array([example.any_speech for example in met])
     anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
     return {
-        "who": _fit_who([example for example in met if example.speakers], start["who"]),
+        "who": _fit_who([example for example in met if example.speakers], start["who"], penalty),
         "any_speech": np.where(evidence.any(axis=0), anyone.coef_[0], start["any_speech"]),
     }
 
 
-def _fit_who(met: Sequence[Example], start: Floats) -> Floats:
+def _fit_who(met: Sequence[Example], start: Floats, penalty: float) -> Floats:
     """The weights under which the true speakers are likeliest. A hidden layer gains nothing held out."""
     by_size: defaultdict[int, list[Example]] = defaultdict(list)
     for example in met:
         by_size[len(example.rows)].append(example)
     batches = [
-        (np.array([e.rows for e in group]), *np.array([(e.speakers[0], e.speakers[-1]) for e in group]).T)
+        (
+            np.array([e.rows for e in group]),
+            np.array([e.weight for e in group]),
+            *np.array([(e.speakers[0], e.speakers[-1]) for e in group]).T,
+        )
         for group in by_size.values()
     ]
     # Data that is scant, or lacks a cue, only adjusts the weights that it started from.
@@ -173,14 +181,14 @@ def _fit_who(met: Sequence[Example], start: Floats) -> Floats:
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(start.shape)
         away = weights - start * scant
-        loss, gradient = PENALTY * float(np.square(away).sum()) / 2, PENALTY * away
-        for rows, first, second in batches:
+        loss, gradient = penalty * float(np.square(away).sum()) / 2, penalty * away
+        for rows, costs, first, second in batches:
             joint = filter.states(rows @ weights)
             truth = np.arange(len(rows)), first, second
-            loss -= float(np.log(joint[truth] + 1e-12).sum())
+            loss -= float(costs @ np.log(joint[truth] + 1e-12))
             joint[truth] -= 1
             alone = np.diagonal(joint, axis1=1, axis2=2)
-            error = np.stack([alone, filter.marginals(joint) - alone], axis=-1)
+            error = np.stack([alone, filter.marginals(joint) - alone], axis=-1) * costs[:, None, None]
             gradient += rows.reshape(-1, len(CUES)).T @ error.reshape(-1, 2)
         return loss, gradient.ravel()
 

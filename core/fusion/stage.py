@@ -15,6 +15,7 @@ from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.evidence import Candidate, Ears
 from lookwho.core.fusion.faces import Faces, Track
 from lookwho.core.fusion.roster import Person, Roster
+from lookwho.core.fusion.speech import anyone_speaks, speech_evidence
 from lookwho.core.fusion.voices import Memory, Voices, Window
 from lookwho.core.geometry import Bearing, wrap_deg
 from lookwho.core.messages import codec
@@ -28,9 +29,8 @@ from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import fit_of
 
 MOST_UNSEEN = 8  # candidates out of view in one tick
-LEAST_FIRST = 0.3  # the belief at which the likeliest is reported, once someone surely speaks
-LEAST_SECOND = 0.35
 RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate
+LONGEST_UNCLEAR_S = 3.0
 NEWCOMER_TICKS = 4  # a voice that never earned a label is forgotten after this pause
 
 
@@ -41,6 +41,7 @@ class State(msgspec.Struct):
     ears: Ears = msgspec.field(default_factory=Ears)
     newcomer: int = 0  # the key of the person who stands for everybody not yet met
     spoke: float = 0.0
+    unclear_tick: int = 0  # since when someone has spoken who could not be reported
 
 
 class Weighing(NamedTuple):
@@ -85,7 +86,7 @@ class Fusion:
             if track.box
         ]
         candidates = seen + self._unseen(seen, window, tick)
-        rows = self._weigh(candidates, window, tick, has_picture=bool(view and view.size))
+        rows = self._weigh(candidates, window, tick)
         speaks = self._believe(candidates, rows, tick)
         voices.learn(
             tick, {c.person.key: c.person.speaking for c in candidates}, {c.person.key for c in seen}
@@ -101,10 +102,20 @@ class Fusion:
                 belief = beliefs.setdefault(person.key, self._belief(candidate, person))
                 belief.speaks |= index in speaks
                 belief.cues = belief.cues or cues
-                if candidate.new and person.label and index in speaks:
-                    belief.unreported_s = max(candidate.person.spoken_s - TICK_S, 0)
+        self._date_back([belief for belief in beliefs.values() if belief.speaks and belief.label], tick)
         aliases, state.roster.aliases = state.roster.aliases, []
         return announce(inputs, list(beliefs.values()), aliases)
+
+    def _date_back(self, reported: list[Belief], tick: int) -> None:
+        """Speech that could not be given to anyone at first belongs to whoever it turns out to be."""
+        state = self.state
+        if reported and state.unclear_tick:
+            first = max(reported, key=lambda belief: belief.speaking)
+            first.unreported_s = min((tick - state.unclear_tick) * TICK_S, LONGEST_UNCLEAR_S)
+        if reported or state.ears.quiet_s > TICK_S:
+            state.unclear_tick = 0
+        elif state.spoke > 0.5:
+            state.unclear_tick = state.unclear_tick or tick
 
     def _open(self, enrolled: Enrolled) -> None:
         self._face_prints = Catalogue(enrolled.faces, self._settings.face_cosine)
@@ -139,41 +150,37 @@ class Fusion:
         likeliest = sorted(others, key=promise, reverse=True)[:MOST_UNSEEN]
         return [*map(Candidate, likeliest), Candidate(newcomer, new=True)]
 
-    def _weigh(
-        self, candidates: list[Candidate], window: Window | None, tick: int, *, has_picture: bool
-    ) -> Floats:
+    def _weigh(self, candidates: list[Candidate], window: Window | None, tick: int) -> Floats:
         ears = self.state.ears
         match = self._voice_prints.nearest(window.embedding) if window else None
         absent = match and all(candidate.person.name != match.name for candidate in candidates)
+        margin = match.margin if match and absent else -1
         return np.hstack([
-            evidence.prior_and_memory(candidates, ears, tick, has_picture=has_picture),
-            evidence.lips_and_mouth(candidates, ears),
-            evidence.direction(candidates, ears, self._compass, tick),
-            evidence.voice(candidates, window, self._voice_prints, match.margin if match and absent else -1),
+            evidence.prior_and_memory(candidates, ears, tick),
+            mouths := evidence.lips_and_mouth(candidates, ears),
+            evidence.direction(candidates, mouths, ears, self._compass, tick),
+            evidence.voice(candidates, self.state.voices, self._voice_prints, margin),
         ])  # fmt: skip
 
     def _believe(self, candidates: list[Candidate], rows: Floats, tick: int) -> list[int]:
         """Moves the belief in each person on by a tick, and returns which candidates to report."""
         state = self.state
-        any_speech = evidence.any_speech(rows, state.ears, state.spoke)
+        any_speech = speech_evidence(rows, state.ears, state.spoke)
         if self._tap:
             self._tap(Weighing(candidates, rows, any_speech))
         possible = np.array([state.ears.speech is not None or c.track is not None for c in candidates])
-        state.spoke = filter.anyone_speaks(any_speech, self._fit) * bool(possible.any())
+        state.spoke = anyone_speaks(any_speech, self._fit) * bool(possible.any())
         weights = filter.scores(rows, self._fit) - 50 * ~possible[:, None]
         joint = filter.states(weights)
         given_speech = filter.marginals(joint)
+        was_speaking = np.array([candidate.person.speaking for candidate in candidates])
         for person in state.roster.persons.values():
             person.speaking, person.floor = 0.0, person.floor * (1 - state.spoke)
         for candidate, belief in zip(candidates, (state.spoke * given_speech).tolist(), strict=True):
             candidate.person.speaking = belief
             candidate.person.floor += belief
             self._note(candidate, tick)
-        first, *others = np.argsort(-given_speech, kind="stable").tolist()
-        if state.spoke < 0.5 or given_speech[first] < LEAST_FIRST:
-            return []
-        # A second is reported for talking at the same time, not for being the next best guess.
-        return [first, *(n for n in others[:1] if joint[min(first, n), max(first, n)] > LEAST_SECOND)]
+        return filter.choose(joint, was_speaking) if state.spoke >= 0.5 else []
 
     def _note(self, candidate: Candidate, tick: int) -> None:
         """Remembers that someone is here, and where."""
@@ -197,7 +204,7 @@ class Fusion:
         track, bearing = candidate.track, candidate.bearing
         if bearing is None and person.azimuth_deg is not None:
             # Without a direction from sound, where someone was last seen says nothing of where they speak.
-            heard = self.state.ears.lately is not None or person.speaking < LEAST_FIRST
+            heard = self.state.ears.lately is not None or person.speaking < filter.LEAST_SECOND
             bearing = Bearing(person.azimuth_deg) if heard and not track else None
         belief = Belief(person.label, person.name is not None, person.speaking, False, bearing=bearing)
         if track:

@@ -10,12 +10,13 @@ from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.messages.hearing import Voice
 
 SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs
-SAME_VOICE = 0.62  # the cosine between two accounts of one voice in one room
+SAME_VOICE = 0.52  # the cosine between two accounts of one voice in one room
 SAME_VOICE_S = 1.5  # and how much speech each needs
-CLEAR_VOICE_COSINE = 0.15  # a clear voice is this much nearer to its own print, so more is asked of it
+CLEAR_VOICE_COSINE = 0.1  # a clear voice is this much nearer to its own print, so more is asked of it
 TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
 AMONG_FACES_S = 1.0
+USUAL_LIKENESS = 0.25
 HISTORY_TICKS = 8
 
 
@@ -30,6 +31,7 @@ class Window(msgspec.Struct):
 class Memory(msgspec.Struct):
     latest: Window | None = None
     unlearned: list[Window] = []
+    likeness: float = USUAL_LIKENESS  # of a window to its own speaker's voice: low in a hard room
     history: list[dict[int, float]] = []  # each recent tick's belief in who speaks, by key
 
 
@@ -63,6 +65,8 @@ class Voices:
         for window in [old for old in memory.unlearned if (tick - old.tick + 1) * TICK_S >= old.span_s]:
             memory.unlearned = [other for other in memory.unlearned if other is not window]
             if window.person and (person := self._roster.find(window.person)):
+                if person.voice is not None and window.span_s > 0.7:
+                    memory.likeness += 0.08 * (float(person.voice @ window.embedding) - memory.likeness)
                 person.hear(window.embedding, _worth_s(window))
                 if window.place is not None:
                     person.locate(window.place)

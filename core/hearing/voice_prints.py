@@ -33,7 +33,7 @@ class RoomPrinter:
         windows = _windows(np.concatenate(speech), LONGEST_S, MOST_WINDOWS)
         random = np.random.default_rng(0)
         heard = [in_a_room(windows[n % len(windows)], random) for n in range(max(len(windows), FEWEST_ROOMS))]
-        close, far = (unit(sum(map(self._embed, group), np.float32(0))) for group in (windows, heard))
+        close, far = (unit(np.sum(list(map(self._embed, group)), axis=0)) for group in (windows, heard))
         return unit((1 - ROOM_SHARE) * close + ROOM_SHARE * far)[None]
 
     def is_one_voice(self, speech: Floats) -> bool:

@@ -1,0 +1,32 @@
+"""Whether anyone speaks at all. Who it is, given that, is the filter's question."""
+
+import numpy as np
+
+from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.fusion.evidence import CUES, Ears
+from lookwho.core.trained import Fit
+
+# Bias, the last belief, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.
+WITHOUT_SOUND = np.array([-2.0, 2.0, 1.0, 4.0])
+
+
+def speech_evidence(rows: Floats, ears: Ears, spoke: float) -> Floats:
+    """`rows` are the candidates' evidence, and `spoke` is the last tick's belief."""
+    first = CUES.index("lips")
+    read = rows[:, first] > 0
+    lips = float(rows[read, first + 1 : first + 3].mean(axis=1).max()) if read.any() else 0.0
+    motion = float(max(rows[rows[:, 0] > 0, CUES.index("mouth")], default=0))
+    seen = [1, spoke, lips, motion]
+    if ears.speech is None:
+        return np.array(seen)
+    speech = ears.speech  # the tick itself is frames 2 to 6
+    sure = float(np.clip(np.log((speech[3:8].mean() + 1e-3) / (1.001 - speech[3:8].mean())), -5, 5)) / 5
+    return np.array([*seen, sure, *speech.reshape(5, 2).mean(axis=1)])
+
+
+def is_heard(evidence: Floats) -> bool:
+    return len(evidence) > len(WITHOUT_SOUND)
+
+
+def anyone_speaks(evidence: Floats, fit: Fit) -> float:
+    return sigmoid(float(evidence @ (fit["any_speech"] if is_heard(evidence) else WITHOUT_SOUND)))
