@@ -158,7 +158,7 @@ class FusionJob(StageJob):
 class TrackerJob(StageJob):
     """Hosts a stage per slot, and takes speakers first.
 
-    As a tick's time runs out it leaves out listeners' lips, then all lips, then the remaining faces.
+    As a tick's time runs out it puts off embeddings, then leaves out listeners' lips, all lips, and faces.
     """
 
     def __init__(self, plan: Plan, news: News, send: Send) -> None:
@@ -180,6 +180,7 @@ class TrackerJob(StageJob):
             if spent > HURRY and reports:  # so that a late face does not take the others with it
                 self._send(reports)
                 reports = []
+            crops = replace(crops, hurry=spent > HURRY / 2)
             if crops.read_above is not None and spent > (HURRY if crops.speaking < SPEAKING else NO_LIPS):
                 crops = replace(crops, read_above=None)
                 self._news.shed += 1

@@ -13,7 +13,7 @@ from lookwho.core.errors import BadInput, Failure
 from lookwho.core.job import Job, sample
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Frames, Sound
-from lookwho.core.pipeline import Pipeline
+from lookwho.core.pipeline import run_blocks
 from lookwho.core.results import VIDEO, Results, Summary
 from lookwho.core.setup import Setup
 from lookwho.hardware.media.recording import Recording
@@ -32,11 +32,14 @@ class Step(NamedTuple):
     verdict: Verdict | None
 
 
-def steps(recording: Recording, setup: Setup) -> Generator[Step, None, None]:
+def steps(recording: Recording, setup: Setup, *, two_cores: bool = True) -> Generator[Step, None, None]:
     """The one loop that both `lookwho replay` and `lookwho.replay` run."""
-    pipeline = Pipeline(recording.fitted(setup))
-    for block, poses in zip(recording.blocks(), recording.poses(), strict=False):
-        yield Step(*block, pipeline.step([*block, poses] if poses else block))
+    posed = zip(recording.blocks(), recording.poses(), strict=False)
+    blocks = ([*block, poses] if poses else block for block, poses in posed)
+    with contextlib.closing(run_blocks(recording.fitted(setup), blocks, two_cores=two_cores)) as stepped:
+        for (sound, frames, *_), verdict in stepped:
+            assert isinstance(sound, Sound) and isinstance(frames, Frames)
+            yield Step(sound, frames, verdict)
 
 
 def steps_on_actors(
@@ -79,6 +82,7 @@ def run_job(
     out: Path,
     progress: Progress | None = None,
     *,
+    two_cores: bool = False,
     actors: bool = False,
     address: str | None = None,
 ) -> Summary:
@@ -101,7 +105,7 @@ def run_job(
         if actors:
             made = steps_on_actors(recording, setup, address, pictures=job.video or job.report)
         else:
-            made = steps(recording, setup)
+            made = steps(recording, setup, two_cores=two_cores)
         for sound, frames, verdict in stack.enter_context(contextlib.closing(made)):
             if verdict:
                 results.add(verdict)
@@ -124,7 +128,8 @@ def gains_from_actors(job: Job, workers: int | None) -> bool:
         recording = Recording(Path(job.source))
     except (Failure, OSError):
         return False  # running it says why
-    return recording.has_picture and (recording.duration_s or 0) >= LONG_S and default_workers() > 1
+    # One process already uses two cores.
+    return recording.has_picture and (recording.duration_s or 0) >= LONG_S and default_workers() > 3
 
 
 def default_workers() -> int:

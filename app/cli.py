@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="lookwho: %(message)s")
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
-        args = _parse(argv)
+        args = parse(argv)
         return int(args.run(args) or 0)
     except Failure as error:
         return _report(error.line(argv), error.exit_status)
@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def parse(argv: list[str]) -> argparse.Namespace:
     parser = Parser(prog="lookwho", description="Tells a robot who is speaking.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

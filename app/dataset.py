@@ -63,7 +63,9 @@ def _here(jobs: Sequence[Job], setup: Setup, out: Path, workers: int | None, add
     for number, job in enumerate(jobs, 1):
         with progress_bar(f"{job.name} ({number} of {len(jobs)})") as progress:
             actors = gains_from_actors(job, workers)
-            work = functools.partial(run_job, job, setup, out, progress, actors=actors, address=address)
+            work = functools.partial(
+                run_job, job, setup, out, progress, two_cores=workers != 1, actors=actors, address=address
+            )
             yield job, failure_of(job, work)
 
 

@@ -79,3 +79,10 @@ def lookwho():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def loopback_only(root, program):
+    """The start of a command that runs in a network namespace with loopback alone."""
+    program("ip")
+    return [program("unshare"), "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

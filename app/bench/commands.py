@@ -21,12 +21,10 @@ STARTS = 3
 
 def replay(bench: Bench) -> Rows:
     clip = bench.clip()
-    cases = {words or "replay": words.split() for words in ("", "--video", "--engine classic", "--workers 2")}
+    options = ("--workers 1", "", "--video", "--workers 1 --engine classic", "--workers 2")
     bench.setup(clip), bench.setup(clip, "classic")  # a gallery's prints are made once, and not timed
     replayed(bench, bench.lasting(clip, 2))  # nor are the files that are derived from the models
-    return _against_first(
-        {name: replayed(bench, clip, "--workers", 1, *more) for name, more in cases.items()}
-    )
+    return _against_first({words or "default": replayed(bench, clip, *words.split()) for words in options})
 
 
 def workers(bench: Bench) -> Rows:
@@ -44,8 +42,8 @@ def long(bench: Bench) -> Rows:
     clip, minutes = bench.clip(), bench.minutes or LONG_MINUTES
     replayed(bench, bench.lasting(clip, 2))
     clips = {f"{each:g} min": bench.lasting(clip, 60 * each) for each in (minutes / 10, minutes)}
-    count = 2 if gains_from_actors(Job(str(bench.lasting(clip, 60 * minutes).path), ""), None) else 1
-    rows = {name: replayed(bench, each, "--workers", count) for name, each in clips.items()}
+    actors = gains_from_actors(Job(str(bench.lasting(clip, 60 * minutes).path), ""), None)
+    rows = {name: replayed(bench, each, *("--workers", 2) * actors) for name, each in clips.items()}
     return _against_first(rows, "steady_s_per_s")
 
 

@@ -49,7 +49,8 @@ def _replay_one(job: "Job", args: argparse.Namespace) -> None:
     setup = setup_from(args)
     (job,) = fingerprinted([job], setup)
     with progress_bar(job.name) as progress:
-        summary = run_job(job, setup, args.out, progress, actors=gains_from_actors(job, args.workers))
+        actors = gains_from_actors(job, args.workers)
+        summary = run_job(job, setup, args.out, progress, two_cores=args.workers != 1, actors=actors)
     print_talk(summary, f"{job.name}: results in {args.out / job.name}")
 
 

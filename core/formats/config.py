@@ -35,13 +35,13 @@ def _explain(problem: str, kind: type[Section]) -> str:
     def likeness(known: str) -> tuple[bool, float]:
         return typed in known.rpartition(".")[2], difflib.SequenceMatcher(None, key.lower(), known).ratio()
 
-    nearest = max(_keys(msgspec.inspect.type_info(kind)), key=likeness)
+    nearest = max(keys_of(msgspec.inspect.type_info(kind)), key=likeness)
     return f"unknown setting {key!r}; did you mean {nearest!r}?"
 
 
-def _keys(info: msgspec.inspect.Type, prefix: str = "") -> list[str]:
+def keys_of(info: msgspec.inspect.Type, prefix: str = "") -> list[str]:
     if isinstance(info, msgspec.inspect.UnionType):
-        return [key for member in info.types for key in _keys(member, prefix)]
+        return [key for member in info.types for key in keys_of(member, prefix)]
     if not isinstance(info, msgspec.inspect.StructType):
         return []
-    return [key for f in info.fields for key in [prefix + f.name, *_keys(f.type, f"{prefix}{f.name}.")]]
+    return [key for f in info.fields for key in [prefix + f.name, *keys_of(f.type, f"{prefix}{f.name}.")]]

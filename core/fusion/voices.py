@@ -148,4 +148,4 @@ def _newer(guest: Person, than: Person) -> bool:
 
 def _worth_s(window: Window) -> float:
     """The new speech that a window brings: windows overlap, and short ones are mostly noise."""
-    return 0.32 * window.span_s**2
+    return 0.35 * window.span_s**2

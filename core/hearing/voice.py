@@ -15,7 +15,7 @@ from lookwho.core.setup import Setup
 WINDOW_FRAMES = 28
 SHORTEST_FRAMES = 10  # less than this says nothing about a voice
 PAUSE_FRAMES = 6  # after such a pause someone else may be speaking
-STEP_FRAMES = 8  # new speech that is worth another pass
+STEP_FRAMES = 12  # new speech that is worth another pass
 SPEECH_PROBABILITY = 0.3
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import BLOCK_FRAMES, RATE_HZ
+from lookwho.core.clock import BLOCK_FRAMES
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.inference import Network
+from lookwho.core.lips.mfcc import mfcc
 from lookwho.core.lips.synchrony import CEPSTRA, Synchrony
 from lookwho.core.models import derived_path
 from lookwho.core.picture import cut
@@ -42,9 +43,7 @@ def mfcc_of(samples: Floats) -> Floats:
 
     So windows end, not start, on the frames' grid. That delays the sound by 15 ms and needs no future.
     """
-    from python_speech_features import mfcc  # brings scipy, which face trackers do without
-
-    rows: Floats = mfcc(samples * 32768, RATE_HZ)[1:].astype(np.float32)
+    rows: Floats = mfcc(samples * 32768)[1:].astype(np.float32)
     rows[:, 0] = np.maximum(rows[:, 0], 0)  # digital silence would be far below anything recorded
     return rows
 
@@ -58,7 +57,6 @@ class SoundEncoder:
 
     def __init__(self, setup: Setup) -> None:
         self._network = network("sound", setup)
-        mfcc_of(np.zeros(RATE_HZ // 10))  # so that the first block does not wait for the import
         self._overlap: Floats = np.zeros(MFCC_OVERLAP_SAMPLES, np.float32)
         self._mfcc: Floats = np.zeros((0, 13), np.float32)
 

@@ -38,6 +38,7 @@ class Crops(Message, frozen=True):
     speaking: float = 0.0  # fusion's latest belief: under overload the least likely go unread first
     identify: bool = False  # fusion wants another embedding
     cut: bool = False
+    hurry: bool = False  # the tracker is behind, so an embedding can wait
 
 
 class View(Message, frozen=True):

@@ -103,7 +103,7 @@ class _Track:
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:
         due = self._identity.wants(crops.tick, seen.quality, asked=crops.identify, doubted=self._doubted)
-        if not (due or crops.cut):
+        if not ((due and not crops.hurry) or crops.cut):
             return None
         embedding = self._identity.embed(crops.tick, LastFrame(crops), seen, after_cut=crops.cut)
         self._doubted = False

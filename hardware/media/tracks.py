@@ -92,7 +92,8 @@ class AudioTrack(Track):
 class VideoTrack(Track):
     def __init__(self, stream: av.VideoStream, start_s: float) -> None:
         super().__init__(stream, start_s)
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        # Smoothing the block edges of a frame that no other is built on changes only that frame, slightly.
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS), "skip_loop_filter": "noref"}
         self._pixel_aspect = min(max(float(stream.sample_aspect_ratio or 1), 0.25), 4)
         self._orientations: dict[int, Orientation] = {}
         # These stamp pictures in the order stored, which is not the order shown.

@@ -26,10 +26,3 @@ def clip(data, tmp_path_factory):
                 packet.stream = streams[packet.stream.index]
                 target.mux(packet)
     return path
-
-
-@pytest.fixture(scope="package")
-def loopback_only(root, program):
-    """The start of a command that runs in a network namespace with loopback alone."""
-    program("ip")
-    return [program("unshare"), "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

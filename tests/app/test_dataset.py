@@ -133,12 +133,14 @@ def test_results_that_arrive_in_part_replace_nothing(tmp_path):
 
 
 def test_only_long_video_goes_to_the_actors_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("lookwho.batch.default_workers", lambda: 2)
+    monkeypatch.setattr("lookwho.batch.default_workers", lambda: 4)
     video, sound = Job(str(CLIP), "a"), Job(str(quiet(tmp_path / "b.wav", 2)), "b")
     assert not gains_from_actors(video, None) and gains_from_actors(video, 2)
     monkeypatch.setattr("lookwho.batch.LONG_S", 1)
     assert gains_from_actors(video, None) and not gains_from_actors(video, 1)
     assert not gains_from_actors(sound, None)
+    monkeypatch.setattr("lookwho.batch.default_workers", lambda: 2)
+    assert not gains_from_actors(video, None)
 
 
 @pytest.fixture(scope="class")

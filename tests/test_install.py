@@ -1,0 +1,47 @@
+"""The package as users get it, away from this checkout. Its dependencies are this environment's."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+@pytest.fixture(scope="module")
+def repository(program, tmp_path_factory):
+    folder, git = tmp_path_factory.mktemp("repository"), program("git")
+    for name in ("actors", "app", "configs", "core", "hardware"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], [*author, "commit", "-m", "test"]):
+        subprocess.run([git, *command], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_it_installs_whole_and_runs_elsewhere(way, repository, tmp_path):
+    source, site = f"git+{repository.as_uri()}", tmp_path / "site"
+    if way == "wheel":
+        subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, source], check=True)
+        (source,) = tmp_path.glob("lookwho-*.whl")
+    subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", site, source], check=True)
+
+    assert {path.name for path in site.iterdir() if "-" not in path.name} == {"bin", "lookwho"}
+    for path in repository.glob("[!.]*/**/*.*"):
+        assert (site / "lookwho" / str(path.relative_to(repository)).removeprefix("app/")).is_file()
+
+    def run(*args):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output([sys.executable, *args], cwd=tmp_path, env=environment, text=True)
+
+    assert run("-c", "import lookwho.core.clock as m; print(m.__file__)").startswith(str(site))
+    clip = site / "lookwho/hardware/cast/talkers/ada/0.mp4"
+    assert "guest-1" in run(site / "bin/lookwho", "replay", clip, "--engine", "classic", "--out", "results")
