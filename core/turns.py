@@ -95,6 +95,15 @@ def turns_of(events: Iterable[Event], aliases: Mapping[str, str] | None = None) 
     return sorted(turns, key=lambda turn: (turn.start_s, turn.person))
 
 
+def turns_as_told(events: Iterable[Event]) -> list[Turn]:
+    """Without hindsight: no pause is bridged and no start is dated back."""
+    tracker, turns = TurnTracker(pause_s=0), []
+    for event in events:
+        speakers = tuple(replace(speaker, unreported_s=0.0) for speaker in event.speakers)
+        turns += tracker.add(replace(event, speakers=speakers))
+    return turns + tracker.finish()
+
+
 def talk_time_s(turns: Iterable[Turn]) -> dict[str, float]:
     """Longest first."""
     totals: dict[str, float] = {}

@@ -31,9 +31,7 @@ def commands(page):
 def examples(tmp_path_factory):
     """The files that the manual's commands name."""
     folder, clip = tmp_path_factory.mktemp("examples"), TALKERS_DIR / "ada/0.mp4"
-    copies = {
-        name: clip for name in ("talk.mp4", "meeting.mp4", "recordings/talk.mp4", "ava-videos/talk.mp4")
-    }
+    copies = dict.fromkeys(("talk.mp4", "meeting.mp4", "recordings/talk.mp4", "ava-videos/talk.mp4"), clip)
     copies |= {f"people/{name}/0.mp4": PEOPLE_DIR / name / "0.mp4" for name in ("ada", "ben")}
     for name, source in (copies | {"ada.mp4": PEOPLE_DIR / "ada/1.mp4"}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.metrics.turns import Score, score_turns, total
 from lookwho.core.setup import Setup
-from lookwho.core.turns import turns_of
+from lookwho.core.turns import turns_as_told
 from lookwho.hardware.heads import dynamixel
 from lookwho.hardware.heads.emulators.ptu import PtuUnit
 from lookwho.hardware.heads.motion import Axis
@@ -65,7 +65,7 @@ def followed(setup: Setup, scenario: Scenario, axes: tuple[Axis, Axis]) -> Follo
 
     track = follow(setup, scenario, senses, axes=axes)
     said, strangers = (
-        turns_of(one.event for one in verdicts),
+        turns_as_told(one.event for one in verdicts),
         [p.name for p in scenario.people if not p.known],
     )
     return Followed(looks(scenario, track), score_turns(true_turns(scenario), said, strangers=strangers))

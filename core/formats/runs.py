@@ -14,7 +14,7 @@ from lookwho.core.formats.text import read_text
 from lookwho.core.messages.fusion import Event
 from lookwho.core.metrics.faces import scores_at
 from lookwho.core.results import EVENTS, RERUN, SUMMARY, TURNS, read_events
-from lookwho.core.turns import Turn, TurnTracker, turns_of
+from lookwho.core.turns import Turn, turns_as_told, turns_of
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +52,7 @@ class Run:
         """With hindsight or, if `causal`, exactly as the events told them."""
         aliases = self.facts.aliases
         if causal:
-            tracker = TurnTracker(pause_s=0)
-            return [turn for event in self.events() for turn in tracker.add(event)] + tracker.finish()
+            return turns_as_told(self.events())
         if not (self.folder / TURNS).exists():
             return turns_of(self.events(), aliases)
         return [turn for turns in read_rttm(self.folder / TURNS).values() for turn in turns]

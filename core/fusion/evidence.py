@@ -74,6 +74,9 @@ class Ears(msgspec.Struct):
         self.quiet_s = 0.0 if self.speech[2:].max() > 0.5 else self.quiet_s + TICK_S
         self.before = self.direction
         self.direction = None if hearing.own_voice else compass.to_base(hearing.direction)
+        if self.direction is None and compass.turning and self.lately is not None:
+            # The head is on its way to the voice that it heard, which has not moved meanwhile.
+            self.direction = self.lately * (1 - DIRECTION_FADE) * speech.max()
         if self.direction is None:
             self.lately = self.at_times = None
         else:

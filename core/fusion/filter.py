@@ -7,6 +7,7 @@ from lookwho.core.fusion.evidence import CUES
 from lookwho.core.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
+LEAST_UNSEEN = 0.6  # a voice alone is soon surer, and a wrong label costs more than a late one
 LEAST_SECOND = 0.25  # and a second: lower, since the quieter of two voices seldom makes itself sure
 LEAST_KEPT = 0.03  # lower still for one who was speaking: the interrupted tend to finish their word
 WAS_SPEAKING = 0.5
@@ -45,14 +46,19 @@ def marginals(joint: Floats) -> Floats:
     return each
 
 
-def choose(joint: Floats, was_speaking: Floats) -> list[int]:
-    """Whom to report, given speech. A second must talk at the same time, not be the next best guess."""
+def choose(joint: Floats, was_speaking: Floats, faces: int) -> list[int]:
+    """Whom to report, given speech. A second must talk at the same time, not be the next best guess.
+
+    The first `faces` candidates are in view.
+    """
     each = marginals(joint)
     first = int(each.argmax())
+    if each[first] < (LEAST_FIRST if first < faces else LEAST_UNSEEN):
+        return []
     together = joint[first] + joint[:, first]
     together[first] = 0
     odds = together / np.where(was_speaking > WAS_SPEAKING, LEAST_KEPT, LEAST_SECOND)
-    return [] if each[first] < LEAST_FIRST else [first, int(odds.argmax())] if odds.max() > 1 else [first]
+    return [first, int(odds.argmax())] if odds.max() > 1 else [first]
 
 
 def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:

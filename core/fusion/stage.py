@@ -27,6 +27,7 @@ from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.parts import Inputs
 from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import fit_of
+from lookwho.core.turns import BRIDGE_S
 
 MOST_UNSEEN = 8  # candidates out of view in one tick
 RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate
@@ -112,7 +113,7 @@ class Fusion:
         if reported and state.unclear_tick:
             first = max(reported, key=lambda belief: belief.speaking)
             first.unreported_s = min((tick - state.unclear_tick) * TICK_S, LONGEST_UNCLEAR_S)
-        if reported or state.ears.quiet_s > TICK_S:
+        if reported or state.ears.quiet_s > BRIDGE_S - TICK_S:
             state.unclear_tick = 0
         elif state.spoke > 0.5:
             state.unclear_tick = state.unclear_tick or tick
@@ -180,7 +181,8 @@ class Fusion:
             candidate.person.speaking = belief
             candidate.person.floor += belief
             self._note(candidate, tick)
-        return filter.choose(joint, was_speaking) if state.spoke >= 0.5 else []
+        faces = sum(candidate.track is not None for candidate in candidates)
+        return filter.choose(joint, was_speaking, faces) if state.spoke >= 0.5 else []
 
     def _note(self, candidate: Candidate, tick: int) -> None:
         """Remembers that someone is here, and where."""

@@ -5,13 +5,13 @@ import numpy as np
 
 from lookwho.core.arrays import Floats, unit
 from lookwho.core.clock import TICK_S
-from lookwho.core.fusion.catalogue import Catalogue, Match
+from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.messages.hearing import Voice
 
 SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs
 SAME_VOICE = 0.52  # the cosine between two accounts of one voice in one room
-SAME_VOICE_S = 1.5  # and how much speech each needs
+SAME_VOICE_S = 1.0  # and how much speech each needs
 CLEAR_VOICE_COSINE = 0.1  # a clear voice is this much nearer to its own print, so more is asked of it
 TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
@@ -59,7 +59,7 @@ class Voices:
         memory = self._memory
         memory.history = [*memory.history[1 - HISTORY_TICKS :], speaking]
         if memory.latest and memory.latest.tick == tick and (person := self._attribute(memory.latest)):
-            memory.latest.person = person.key
+            memory.latest.person, person.spoke_tick = person.key, tick
             self._identify(person, in_view)
         # A window is learned only once later ones no longer share sound with it, or it would vote for itself.
         for window in [old for old in memory.unlearned if (tick - old.tick + 1) * TICK_S >= old.span_s]:
@@ -78,8 +78,9 @@ class Voices:
             for key, belief in speaking.items():
                 if person := self._roster.find(key):
                     totals[person.key] = totals.get(person.key, 0) + belief * 0.8**age
-        best = max(totals, key=lambda key: totals[key], default=None)
-        return self._roster.find(best) if best and totals[best] > SURE * sum(totals.values()) else None
+        best = self._roster.find(max(totals, key=lambda key: totals[key], default=0))
+        # A newcomer need only lead: the others' voices tell against them slowly, and its own not at all yet.
+        return best if best and totals[best.key] > SURE * sum(totals.values()) * bool(best.label) else None
 
     def _heard(self, person: Person) -> Person:
         """The person's voice with the windows that are not learned yet."""
@@ -109,37 +110,34 @@ class Voices:
             if not (seen and bearer and bearer.looks):
                 self._roster.give_name(person, match.name, by_voice=True)
                 return
-        if heard.voice_s >= SAME_VOICE_S and (twin := self._twin(person, unit(heard.voice), seen=seen)):
-            unseen, heir = (
-                (twin, person) if seen or (person.guest and _newer(twin, person)) else (person, twin)
-            )
-            self._roster.merge(unseen, heir)
-        elif not seen and _is_stranger(person, match, among_faces=bool(in_view)):
-            self._roster.make_guest(person)
+        twin, likeness = self._twin(person, unit(heard.voice), seen=seen)
+        if twin and likeness >= SAME_VOICE and heard.voice_s >= SAME_VOICE_S and (person.label or not seen):
+            swap = seen or (person.guest and _newer(twin, person))
+            self._roster.merge(*((twin, person) if swap else (person, twin)))
+        elif not seen:
+            talked_s = max(person.spoken_s, heard.voice_s)
+            # Each of these doubts fades as the voice goes on: that it is enrolled, met already, or a face's.
+            wariness = 1 - (talked_s / HOLD_S) ** 2
+            enrolled = match is not None and match.margin > -0.25 * wariness
+            met = likeness > SAME_VOICE * (1 - wariness)
+            if not (enrolled or met or (in_view and talked_s < AMONG_FACES_S)):
+                self._roster.make_guest(person)
 
-    def _twin(self, person: Person, voice: Floats, *, seen: bool) -> Person | None:
-        """Someone else with this voice, where one of the two is a guest who has never been seen."""
+    def _twin(self, person: Person, voice: Floats, *, seen: bool) -> tuple[Person | None, float]:
+        """Whose voice is most like this, where one of the two is a guest who has never been seen."""
         likeness = [
-            (float(unit(other.voice) @ voice), other)
+            (other, float(unit(other.voice) @ voice))
             for other in self._roster.persons.values()
             if other is not person and other.label and other.voice is not None
             if other.voice_s >= SAME_VOICE_S and not (seen and (other.looks or other.name))
         ]
-        cosine, twin = max(likeness, key=lambda pair: pair[0], default=(0.0, None))
-        return twin if cosine >= SAME_VOICE and (person.label or not seen) else None
+        return max(likeness, key=lambda pair: pair[1], default=(None, -1.0))
 
 
 def _clearness(heard: Person) -> float:
     """From 0 to 1: much speech whose windows agree, as they do only when there is little noise or echo."""
     agreement = float(np.linalg.norm(0.0 if heard.voice is None else heard.voice))
     return min(heard.voice_s / 2, 1) * float(np.clip((agreement - 0.62) / 0.12, 0, 1))
-
-
-def _is_stranger(person: Person, match: Match | None, *, among_faces: bool) -> bool:
-    """Whether an unseen voice has talked long enough to be neither in the gallery nor a face misjudged."""
-    if among_faces and person.spoken_s < AMONG_FACES_S:
-        return False
-    return match is None or match.margin < -0.25 * (1 - (person.spoken_s / HOLD_S) ** 2)
 
 
 def _newer(guest: Person, than: Person) -> bool:

@@ -19,7 +19,7 @@ from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.messages.fusion import Event, Speaker, Verdict
 from lookwho.core.results import Results, read_events
 from lookwho.core.setup import Setup
-from lookwho.core.turns import Turn, resolve, turns_of
+from lookwho.core.turns import Turn, resolve, turns_as_told, turns_of
 
 SETUP = Setup(Settings(engine="classic"))
 
@@ -49,14 +49,13 @@ def test_turns_use_hindsight_and_events_do_not(tmp_path):
         verdict(2),
         verdict(3, "guest-1", "Bo 5%", aliases=(("guest-2", "guest-1"),)),
         verdict(4, "ada", aliases=(("guest-1", "ada"),)),
-        verdict(5),
-        verdict(6),
-        verdict(7, "ada"),
+        *map(verdict, range(5, 10)),
+        verdict(10, "ada"),
     )
     assert (tmp_path / "my talk/turns.rttm").read_text().splitlines() == [
         "SPEAKER my%20talk 1 0.000 0.800 <NA> <NA> ada 0.900 <NA>",
         "SPEAKER my%20talk 1 0.400 0.200 <NA> <NA> Bo%205%25 0.900 <NA>",
-        "SPEAKER my%20talk 1 1.200 0.200 <NA> <NA> ada 0.900 <NA>",
+        "SPEAKER my%20talk 1 1.800 0.200 <NA> <NA> ada 0.900 <NA>",
     ]
     assert summary["talk_time_s"] == {"ada": 1.0, "Bo 5%": 0.2} and summary["complete"]
     assert json.loads((tmp_path / "my talk/summary.json").read_text())["aliases"]["guest-1"] == "ada"
@@ -65,12 +64,20 @@ def test_turns_use_hindsight_and_events_do_not(tmp_path):
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sets(st.sampled_from("abc")), max_size=40))
-def test_turns_cover_all_speech_and_only_tiny_gaps(ticks):
+def test_turns_cover_all_speech_and_only_pauses_for_breath(ticks):
     turns = turns_of(verdict(tick, *people).event for tick, people in enumerate(ticks, 1))
     covered = [(t.person, tick) for t in turns for tick in range(round(t.start_s * 5), round(t.end_s * 5))]
     spoken = {(person, tick) for tick, people in enumerate(ticks) for person in people}
-    bridged = {(person, tick + 1) for person, tick in spoken if (person, tick + 2) in spoken}
+    pauses = [
+        (person, tick, gap) for person, tick in spoken for gap in range(6) if (person, tick + gap) in spoken
+    ]
+    bridged = {(person, tick + step) for person, tick, gap in pauses for step in range(gap)}
     assert sorted(covered) == sorted(spoken | bridged)
+
+
+def test_a_speaker_who_was_named_late_is_dated_back_only_with_hindsight():
+    events = [Event(2.0, (Speaker("ada", True, None, None, 0.9, unreported_s=0.6),))]
+    assert [turn.start_s for turn in turns_of(events) + turns_as_told(events)] == [1.2, 1.8]
 
 
 @settings(derandomize=True, deadline=None)
