@@ -44,6 +44,9 @@ class Compass:
         half_deg = self._lens.horizontal_fov_deg / 2 - 4 if self._lens else -1
         return (np.abs(offsets_deg(self._camera.azimuth_deg)) <= half_deg).astype(np.float32)
 
+    def sees(self, azimuth_deg: float) -> bool:
+        return not self.turning and bool(self.in_view()[np.abs(offsets_deg(azimuth_deg)).argmin()])
+
     def to_base(self, direction: Floats | None) -> Floats | None:
         """A `Hearing.direction` in the base frame. What turning microphones hear is ignored: a saccade."""
         if direction is None or (self.turning and self._rig.microphones.mount == "head"):

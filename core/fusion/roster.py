@@ -83,6 +83,13 @@ class Roster(msgspec.Struct):
         person.name, person.named_by_voice = name, by_voice
         return person
 
+    def take_name_back(self, person: Person) -> None:
+        """Their old guest label was announced to be that name, so it is announced again as a new one."""
+        earlier, person.guest, person.name, person.named_by_voice = person.guest, None, None, False
+        self.make_guest(person)
+        if earlier and person.guest:
+            self.aliases.append((earlier, person.guest))
+
     def relabel(self, old: str, new: str | None) -> None:
         """As the user says: a new name, or with None, forget what was learned of them."""
         person = self.called(old)

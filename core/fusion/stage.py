@@ -32,6 +32,7 @@ from lookwho.core.turns import BRIDGE_S
 MOST_UNSEEN = 8  # candidates out of view in one tick
 RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate
 LONGEST_UNCLEAR_S = 3.0
+STILL_HERE_S = 30.0  # after speaking from out of view
 NEWCOMER_TICKS = 4  # a voice that never earned a label is forgotten after this pause
 
 
@@ -97,7 +98,7 @@ class Fusion:
             person = state.roster.find(candidate.person.key)
             if person and candidate.track and index in speaks:
                 person = faces.settle(candidate.track, person)
-            if person:
+            if person and (index in speaks or candidate.track or not self._has_left(person, tick)):
                 cues = filter.cue_shares(rows, index, self._fit) if index in speaks else {}
                 # Two candidates may just have proved to be one person. Faces come first.
                 belief = beliefs.setdefault(person.key, self._belief(candidate, person))
@@ -106,6 +107,13 @@ class Fusion:
         self._date_back([belief for belief in beliefs.values() if belief.speaks and belief.label], tick)
         aliases, state.roster.aliases = state.roster.aliases, []
         return announce(inputs, list(beliefs.values()), aliases)
+
+    def _has_left(self, person: Person, tick: int) -> bool:
+        """Neither to be seen where they were, nor heard since."""
+        heard = person.spoke_tick is not None and (tick - person.spoke_tick) * TICK_S < STILL_HERE_S
+        if not person.looks or (heard and person.spoke_tick == person.present_tick):
+            return False
+        return person.azimuth_deg is None or self._compass.sees(person.azimuth_deg)
 
     def _date_back(self, reported: list[Belief], tick: int) -> None:
         """Speech that could not be given to anyone at first belongs to whoever it turns out to be."""
@@ -125,7 +133,7 @@ class Fusion:
         )
 
     def _unseen(self, seen: list[Candidate], window: Window | None, tick: int) -> list[Candidate]:
-        """The likeliest of those out of view, and the newcomer. Without sound none of them can speak."""
+        """The likeliest of those out of view, and the newcomer."""
         state, roster = self.state, self.state.roster
         newcomer = roster.persons.get(state.newcomer)
         if newcomer and not newcomer.label and tick - (newcomer.spoke_tick or tick) > NEWCOMER_TICKS:

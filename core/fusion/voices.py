@@ -101,8 +101,7 @@ class Voices:
         seen = bool(person.looks) or person.key in in_view
         if person.name:
             if match is None or match.margin < -TAKE_BACK or (match.name != person.name and match.margin > 0):
-                person.name, person.named_by_voice = None, False
-                self._roster.make_guest(person)
+                self._roster.take_name_back(person)
             return
         # A face that matched nobody is not overruled by a voice, unless the gallery lacks that person's face.
         if match and match.margin >= 0 and not (seen and self._faces.print_of(match.name) is not None):

@@ -37,6 +37,7 @@ class Scene:
         self.setup = Setup(rig=RIG, enrolled=enrolled)
         self.fusion, self.tick, self.aliases = Fusion(self.setup), 0, []
         self.random = np.random.default_rng(2)
+        self.voices = SOUNDS
         self.seats = {}  # face id: (name, azimuth_deg)
 
     def run(self, seconds, talking=(), mouthing=(), pan_deg=0.0, direction=True, own_voice=False):
@@ -50,7 +51,7 @@ class Scene:
             ]
             messages += self.hear(count, talking, pan_deg, direction, own_voice)
             messages += [self.see(face, talking, mouthing, pan_deg) for face in self.seats]
-            verdict = self.fusion.step(Inputs(self.tick, messages))[0]
+            self.verdict = verdict = self.fusion.step(Inputs(self.tick, messages))[0]
             self.aliases += verdict.aliases
         return verdict.event
 
@@ -60,7 +61,9 @@ class Scene:
         speech = np.full(5, 0.99 if talking else 0.01)
         yield Hearing(self.tick, speech, evidence if direction else None, own_voice=own_voice)
         if talking and count and not own_voice:
-            voice = unit(sum(SOUNDS[name] for name in talking)) + 0.9 * unit(self.random.standard_normal(192))
+            voice = unit(sum(self.voices[name] for name in talking)) + 0.9 * unit(
+                self.random.standard_normal(192)
+            )
             yield Voice(self.tick, min(0.2 + 0.2 * count, 1.12), CENTRE + 0.7 * unit(voice))
 
     def see(self, face, talking, mouthing, pan_deg):
@@ -186,3 +189,22 @@ def test_the_user_names_a_guest_and_forgets_someone_during_a_run(pair):
     pair.tick += 1
     assert pair.fusion.step(Inputs(pair.tick, changes))[0].aliases == (("guest-1", "Di"),)
     assert [face.person for face in pair.run(1).faces] == ["guest-2", "ben", "Di"]
+
+
+def test_those_whom_the_head_turns_from_are_remembered_but_not_one_who_is_gone(pair):
+    del pair.seats[2]
+    pair.run(1)
+    assert pair.verdict.remembered == ()
+    pair.seats = {}
+    pair.run(1, pan_deg=90)
+    assert ("ada", 20) in [(one.person, one.azimuth_deg) for one in pair.verdict.remembered]
+
+
+def test_a_name_that_more_speech_tells_against_is_taken_back_with_its_alias():
+    scene = Scene(voices=("ada",))
+    scene.seats = {1: ("di", 20)}  # whose voice is at first like Ada's
+    scene.voices = SOUNDS | {"di": SOUNDS["ada"]}
+    assert said(scene.run(1, {"di": 20})) == [("ada", 1)]
+    scene.voices = SOUNDS
+    assert said(scene.run(20, {"di": 20})) == [("guest-2", 1)]
+    assert dict(scene.aliases) == {"guest-1": "guest-2"}
