@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -45,3 +47,13 @@ def test_it_installs_whole_and_runs_elsewhere(way, repository, tmp_path):
     assert run("-c", "import lookwho.core.clock as m; print(m.__file__)").startswith(str(site))
     clip = site / "lookwho/hardware/cast/talkers/ada/0.mp4"
     assert "guest-1" in run(site / "bin/lookwho", "replay", clip, "--engine", "classic", "--out", "results")
+
+
+def test_nothing_that_it_needs_brings_pytorch():
+    needed, queue = set(), ["lookwho"]
+    while queue:
+        requirements = map(Requirement, metadata.requires(queue.pop()) or [])
+        names = {one.name for one in requirements if not one.marker or one.marker.evaluate({"extra": ""})}
+        queue += names - needed
+        needed |= names
+    assert "onnxruntime" in needed and not [name for name in needed if "torch" in name]

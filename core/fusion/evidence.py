@@ -27,8 +27,9 @@ COLUMNS = {
         "now", "lately", "now_behind", "lately_behind", "now_unseen", "lately_unseen", "flank",
         "heard", "heard_before", "at_times", "heard_here", "heard_moving",
     ],
-    "voice": ["print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent", "fits",
-              "hard_room"],
+    "voice": [
+        "print", "has_print", "print_span", "room", "has_room", "room_span", "behind", "absent", "hard_room",
+    ],
 }  # fmt: skip
 CUES = [cue for cue, names in COLUMNS.items() for _ in names]
 
@@ -209,8 +210,7 @@ def voice(candidates: list[Candidate], memory: Memory, gallery: Catalogue, absen
         row[7] = candidate.new * span * 5 * max(absent_margin + 0.15, 0)
     total = rows[:, 0] + rows[:, 3]
     rows[:, 6] = np.tanh(total - max(total.max(), 0))
-    rows[:, 8] = np.maximum(total, 0)  # of two voices at once only one need fit
-    rows[:, 9] = (rows[:, 1] + rows[:, 4]) * 5 * (USUAL_LIKENESS - memory.likeness)
+    rows[:, 8] = (rows[:, 1] + rows[:, 4]) * 5 * (USUAL_LIKENESS - memory.likeness)
     return rows
 
 

@@ -141,16 +141,12 @@ def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
 
 
 def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) -> int:
-    """The candidate who is that person: by face, else name, else earliest label, else the newcomer."""
+    """The candidate who is that person: their face, else the likeliest of their labels, else the newcomer."""
 
-    def doubt(index: int) -> tuple[bool, bool, int]:
-        return (
-            candidates[index].track is None,
-            not candidates[index].person.name,
-            candidates[index].person.key,
-        )
+    def claim(index: int) -> tuple[bool, float]:
+        return candidates[index].track is not None, candidates[index].person.speaking
 
-    return min((index for index, other in enumerate(names) if other == name), key=doubt, default=len(names))
+    return max((index for index, other in enumerate(names) if other == name), key=claim, default=len(names))
 
 
 def _fit_examples(met: Sequence[Example], start: Fit, penalty: float) -> Fit:

@@ -5,9 +5,13 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import lookwho as api
+from lookwho.core.clock import RATE_HZ
+from lookwho.core.hearing.echoes import in_a_room
+from lookwho.hardware.media.samples import read_sound
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +48,13 @@ def test_voices_alone_are_named_and_a_stranger_is_not(data, models, tmp_path):
     named = heard(data / "voices/test/ls26.flac")
     assert named["ls26"] >= 0.95 * named.total() > 30
     assert set(heard(data / "voices/strangers/ls226.flac")) == {"guest-1"}
+
+
+def test_one_voice_stays_one_guest_when_it_moves_away_from_the_microphone(data, models):
+    speech = read_sound(data / "voices/test/ls19.flac")
+    near, far = np.split(speech[: 12 * RATE_HZ], 2)
+    feed = api.Feed(gallery=False, models=models, picture=False)
+    parts = [near, np.zeros(RATE_HZ, np.float32), 0.2 * in_a_room(far, np.random.default_rng(1))]
+    updates = feed.push_sound(np.concatenate(parts), RATE_HZ) + feed.finish()
+    later = [speaker.person for update in updates if update.t > 7 for speaker in update.speakers]
+    assert len(later) > 10 and set(later) == {"guest-1"}

@@ -208,3 +208,13 @@ def test_a_name_that_more_speech_tells_against_is_taken_back_with_its_alias():
     scene.voices = SOUNDS
     assert said(scene.run(20, {"di": 20})) == [("guest-2", 1)]
     assert dict(scene.aliases) == {"guest-1": "guest-2"}
+
+
+def test_a_voice_keeps_its_label_after_six_minutes_of_silence():
+    scene = Scene()
+    first = [said(scene.run(4, {name: 0}, direction=False)) for name in ("ada", "ben") if scene.run(1)]
+    scene.run(360, direction=False)
+    assert [
+        said(scene.run(2, {name: 0}, direction=False)) for name in ("ada", "ben") if scene.run(1)
+    ] == first
+    assert scene.fusion.state.roster.guests_used == 2
