@@ -3,7 +3,7 @@
 import numpy as np
 
 from lookwho.core.arrays import Floats
-from lookwho.core.fusion.evidence import CUES
+from lookwho.core.fusion.evidence import CUES, Candidate
 from lookwho.core.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
@@ -46,14 +46,14 @@ def marginals(joint: Floats) -> Floats:
     return each
 
 
-def choose(joint: Floats, was_speaking: Floats, faces: int) -> list[int]:
-    """Whom to report, given speech. A second must talk at the same time, not be the next best guess.
-
-    The first `faces` candidates are in view.
-    """
+def choose(joint: Floats, candidates: list[Candidate], was_speaking: Floats) -> list[int]:
+    """Whom to report, given speech. A second must talk at the same time, not be the next best guess."""
     each = marginals(joint)
-    first = int(each.argmax())
-    if each[first] < (LEAST_FIRST if first < faces else LEAST_UNSEEN):
+    first = int(each[:-1].argmax()) if each[-1] < LEAST_UNSEEN else len(each) - 1
+    leader = candidates[first]
+    # Between a guest's voice and a newcomer's no name is at stake, so only the others can put it in doubt.
+    rivals = 1.0 if leader.new or leader.person.name else 1 - each[-1]
+    if each[first] < (LEAST_FIRST if leader.track else LEAST_UNSEEN * rivals):
         return []
     together = joint[first] + joint[:, first]
     together[first] = 0

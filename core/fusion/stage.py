@@ -189,8 +189,7 @@ class Fusion:
             candidate.person.speaking = belief
             candidate.person.floor += belief
             self._note(candidate, tick)
-        faces = sum(candidate.track is not None for candidate in candidates)
-        return filter.choose(joint, was_speaking, faces) if state.spoke >= 0.5 else []
+        return filter.choose(joint, candidates, was_speaking) if state.spoke >= 0.5 else []
 
     def _note(self, candidate: Candidate, tick: int) -> None:
         """Remembers that someone is here, and where."""

@@ -15,7 +15,7 @@ SAME_VOICE_S = 1.0  # and how much speech each needs
 CLEAR_VOICE_COSINE = 0.1  # a clear voice is this much nearer to its own print, so more is asked of it
 TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
-AMONG_FACES_S = 1.0
+TELLING_S = 1.0  # less speech than this cannot rule out the gallery, or a face in view
 USUAL_LIKENESS = 0.25
 HISTORY_TICKS = 8
 
@@ -117,9 +117,9 @@ class Voices:
             talked_s = max(person.spoken_s, heard.voice_s)
             # Each of these doubts fades as the voice goes on: that it is enrolled, met already, or a face's.
             wariness = 1 - (talked_s / HOLD_S) ** 2
-            enrolled = match is not None and match.margin > -0.25 * wariness
+            enrolled = match is not None and (talked_s < TELLING_S or match.margin > -0.25 * wariness)
             met = likeness > SAME_VOICE * (1 - wariness)
-            if not (enrolled or met or (in_view and talked_s < AMONG_FACES_S)):
+            if not (enrolled or met or (in_view and talked_s < TELLING_S)):
                 self._roster.make_guest(person)
 
     def _twin(self, person: Person, voice: Floats, *, seen: bool) -> tuple[Person | None, float]:
