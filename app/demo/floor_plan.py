@@ -1,4 +1,4 @@
-"""The room from above, in a corner of the picture: who truly stands where, and what the camera covers."""
+"""The room from above, below the faces: who truly stands where, and what the camera covers."""
 
 import math
 
@@ -27,7 +27,8 @@ class WithPlan:
 
     def cut(self, box: Box, size: tuple[int, int], *, colour: bool) -> Image:
         pixels = self._picture.cut(box, size, colour=colour)
-        plan = pixels[: MARGIN + SIZE[1], : MARGIN + SIZE[0]]
+        left = (size[0] - SIZE[0]) // 2 - MARGIN
+        plan = pixels[-2 * MARGIN - SIZE[1] : -MARGIN, left : left + MARGIN + SIZE[0]]
         plan[MARGIN:, MARGIN:] = DARK
         axis_deg, half_deg = -90 - self._pose.azimuth_deg, self._scenario.lens.horizontal_fov_deg / 2
         reach = (2 * PIXELS_PER_M,) * 2

@@ -9,7 +9,7 @@ from lookwho.core.trained import Fit
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
 LEAST_UNSEEN = 0.6  # a voice alone is soon surer, and a wrong label costs more than a late one
 LEAST_SECOND = 0.25  # and a second: lower, since the quieter of two voices seldom makes itself sure
-LEAST_KEPT = 0.03  # lower still for one who was speaking: the interrupted tend to finish their word
+LEAST_KEPT = 0.03  # lower still for a face that was speaking: the interrupted tend to finish their word
 WAS_SPEAKING = 0.5
 
 SHOWN_CUES = {
@@ -57,7 +57,8 @@ def choose(joint: Floats, candidates: list[Candidate], was_speaking: Floats) -> 
         return []
     together = joint[first] + joint[:, first]
     together[first] = 0
-    odds = together / np.where(was_speaking > WAS_SPEAKING, LEAST_KEPT, LEAST_SECOND)
+    kept = (was_speaking > WAS_SPEAKING) & [candidate.track is not None for candidate in candidates]
+    odds = together / np.where(kept, LEAST_KEPT, LEAST_SECOND)
     return [first, int(odds.argmax())] if odds.max() > 1 else [first]
 
 
