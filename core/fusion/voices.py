@@ -11,7 +11,7 @@ from lookwho.core.messages.hearing import Voice
 
 SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs
 SAME_VOICE = 0.52  # the cosine between two accounts of one voice in one room
-SAME_VOICE_S = 0.6  # and how much speech each needs
+SAME_VOICE_S = 1.0  # and how much speech each needs
 CLEAR_VOICE_COSINE = 0.1  # a clear voice is this much nearer to its own print, so more is asked of it
 TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
 HOLD_S = 1.8  # the longest that an unseen voice goes unreported while it might be someone in the gallery
