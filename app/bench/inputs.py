@@ -157,6 +157,8 @@ def _repeat(clip: Clip, seconds: float, path: Path) -> None:
                         if dts <= latest.get(index, dts - 1):
                             continue  # the end of one pass may overlap the start of the next
                         packet.dts = latest[index] = dts
+                    elif index in latest:  # Matroska leaves the first ones out, and the muxer would guess
+                        packet.dts = latest[index] = latest[index] + 1
                     if dts * packet.time_base < seconds:
                         packet.stream = streams[index]
                         target.mux(packet)

@@ -47,6 +47,12 @@ class Compass:
     def sees(self, azimuth_deg: float) -> bool:
         return not self.turning and bool(self.in_view()[np.abs(offsets_deg(azimuth_deg)).argmin()])
 
+    def turned_from(self, azimuth_deg: float | None) -> bool:
+        """Whether a face last seen there is missing because the camera now looks elsewhere."""
+        if azimuth_deg is None or self._lens is None:
+            return False
+        return abs(wrap_deg(azimuth_deg - self._camera.azimuth_deg)) > self._lens.horizontal_fov_deg / 2
+
     def to_base(self, direction: Floats | None) -> Floats | None:
         """A `Hearing.direction` in the base frame. What turning microphones hear is ignored: a saccade."""
         if direction is None or (self.turning and self._rig.microphones.mount == "head"):

@@ -1,5 +1,6 @@
 """What each cue says about each candidate, as numbers for the filter. Zero always means "says nothing"."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -32,6 +33,7 @@ COLUMNS = {
     ],
 }  # fmt: skip
 CUES = [cue for cue, names in COLUMNS.items() for _ in names]
+COLUMN = {name: index for index, name in enumerate(itertools.chain(*COLUMNS.values()))}
 
 MOTION_SCALE = 0.012  # between a still mouth and a talking one
 FACE_SPREAD_DEG = 3.0
@@ -91,7 +93,7 @@ class Ears(msgspec.Struct):
         return self.speech is None or bool(self.speech[4:].max() < 0.3)
 
 
-def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int) -> Floats:
+def prior_and_memory(candidates: list[Candidate], ears: Ears, compass: Compass, tick: int) -> Floats:
     faces = sum(candidate.track is not None for candidate in candidates)
     dip = 0.0 if ears.speech is None else 1 - float(ears.speech[2:7].min())
     # The more each of those met has had to say, the less likely is one more.
@@ -101,6 +103,7 @@ def prior_and_memory(candidates: list[Candidate], ears: Ears, tick: int) -> Floa
         person, face, new = candidate.person, candidate.track is not None, candidate.new
         unseen = not face and not new
         left = unseen and bool(person.looks) and (person.spoke_tick or 0) < person.present_tick
+        left = left and not compass.turned_from(person.azimuth_deg)
         rows.append([
             face, unseen, new, unseen and faces > 0, new and faces > 0, face * math.log(max(faces, 1)),
             left * min((tick - person.present_tick) * TICK_S / 2, 1), new * min(person.spoken_s, 1),

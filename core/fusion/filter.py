@@ -3,13 +3,14 @@
 import numpy as np
 
 from lookwho.core.arrays import Floats
-from lookwho.core.fusion.evidence import CUES, Candidate
+from lookwho.core.fusion.evidence import COLUMN, CUES, Candidate
 from lookwho.core.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
-LEAST_UNSEEN = 0.6  # a voice alone is soon surer, and a wrong label costs more than a late one
+LEAST_UNSEEN = 0.5  # a voice alone is soon surer, and a wrong label costs more than a late one
 LEAST_SECOND = 0.25  # and a second: lower, since the quieter of two voices seldom makes itself sure
 LEAST_KEPT = 0.03  # lower still for a face that was speaking: the interrupted tend to finish their word
+MIRROR_PENALTY = 5.0
 WAS_SPEAKING = 0.5
 
 SHOWN_CUES = {
@@ -24,6 +25,10 @@ _SHOWN = np.array([[cue in cues for cue in CUES] for cues in SHOWN_CUES.values()
 def scores(rows: Floats, fit: Fit) -> Floats:
     """Each candidate's log weight for speaking alone, and for being one of two."""
     weights: Floats = rows @ fit["who"]
+    # A peak that a face explains is no sign of a second voice at its mirror image, which a turning head
+    # often puts on someone. The training scenes have a still head, so this is not fitted.
+    face, now = rows[..., COLUMN["face"]], np.maximum(rows[..., COLUMN["now"]], 0)
+    weights[..., 1] -= MIRROR_PENALTY * (1 - face) * now * (face * now).max(axis=-1, keepdims=True)
     return weights
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lookwho.core.arrays import Floats, sigmoid
-from lookwho.core.fusion.evidence import CUES, Ears
+from lookwho.core.fusion.evidence import COLUMN, Ears
 from lookwho.core.trained import Fit
 
 # Bias, the last belief, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.
@@ -12,10 +12,9 @@ WITHOUT_SOUND = np.array([-2.0, 2.0, 1.0, 4.0])
 
 def speech_evidence(rows: Floats, ears: Ears, spoke: float) -> Floats:
     """`rows` are the candidates' evidence, and `spoke` is the last tick's belief."""
-    first = CUES.index("lips")
-    read = rows[:, first] > 0
-    lips = float(rows[read, first + 1 : first + 3].mean(axis=1).max()) if read.any() else 0.0
-    motion = float(max(rows[rows[:, 0] > 0, CUES.index("mouth")], default=0))
+    read, faces = rows[rows[:, COLUMN["read"]] > 0], rows[rows[:, COLUMN["face"]] > 0]
+    lips = max(read[:, COLUMN["lips_early"]] + read[:, COLUMN["lips_late"]], default=0) / 2
+    motion = max(faces[:, COLUMN["motion"]], default=0)
     seen = [1, spoke, lips, motion]
     if ears.speech is None:
         return np.array(seen)

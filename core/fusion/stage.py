@@ -33,6 +33,7 @@ MOST_UNSEEN = 8  # candidates out of view in one tick
 RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate
 LONGEST_UNCLEAR_S = 3.0
 STILL_HERE_S = 30.0  # after speaking from out of view
+SETTLING_TICKS = 5
 NEWCOMER_TICKS = 4  # a voice that never earned a label is forgotten after this pause
 
 
@@ -43,6 +44,7 @@ class State(msgspec.Struct):
     ears: Ears = msgspec.field(default_factory=Ears)
     newcomer: int = 0  # the key of the person who stands for everybody not yet met
     spoke: float = 0.0
+    settled_tick: int = 0  # when the faces in a new view will have been found
     unclear_tick: int = 0  # since when someone has spoken who could not be reported
 
 
@@ -90,9 +92,10 @@ class Fusion:
         candidates = seen + self._unseen(seen, window, tick)
         rows = self._weigh(candidates, window, tick)
         speaks = self._believe(candidates, rows, tick)
-        voices.learn(
-            tick, {c.person.key: c.person.speaking for c in candidates}, {c.person.key for c in seen}
-        )
+        if self._compass.turning or (view and view.cut):
+            state.settled_tick = tick + SETTLING_TICKS
+        speaking = {candidate.person.key: candidate.person.speaking for candidate in candidates}
+        voices.learn(tick, speaking, {c.person.key for c in seen}, looking=tick < state.settled_tick)
         beliefs: dict[int, Belief] = {}
         for index, candidate in enumerate(candidates):
             person = state.roster.find(candidate.person.key)
@@ -165,7 +168,7 @@ class Fusion:
         absent = match and all(candidate.person.name != match.name for candidate in candidates)
         margin = match.margin if match and absent else -1
         return np.hstack([
-            evidence.prior_and_memory(candidates, ears, tick),
+            evidence.prior_and_memory(candidates, ears, self._compass, tick),
             mouths := evidence.lips_and_mouth(candidates, ears),
             evidence.direction(candidates, mouths, ears, self._compass, tick),
             evidence.voice(candidates, self.state.voices, self._voice_prints, margin),

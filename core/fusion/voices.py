@@ -55,12 +55,13 @@ class Voices:
             memory.latest = None
         return memory.latest
 
-    def learn(self, tick: int, speaking: dict[int, float], in_view: set[int]) -> None:
+    def learn(self, tick: int, speaking: dict[int, float], in_view: set[int], *, looking: bool) -> None:
+        """`looking` says that the view has just changed, so that an unseen voice may yet get a face."""
         memory = self._memory
         memory.history = [*memory.history[1 - HISTORY_TICKS :], speaking]
         if memory.latest and memory.latest.tick == tick and (person := self._attribute(memory.latest)):
             memory.latest.person, person.spoke_tick = person.key, tick
-            self._identify(person, in_view)
+            self._identify(person, in_view, looking=looking)
         # A window is learned only once later ones no longer share sound with it, or it would vote for itself.
         for window in [old for old in memory.unlearned if (tick - old.tick + 1) * TICK_S >= old.span_s]:
             memory.unlearned = [other for other in memory.unlearned if other is not window]
@@ -79,8 +80,9 @@ class Voices:
                 if person := self._roster.find(key):
                     totals[person.key] = totals.get(person.key, 0) + belief * 0.8**age
         best = self._roster.find(max(totals, key=lambda key: totals[key], default=0))
-        # A newcomer need only lead: the others' voices tell against them slowly, and its own not at all yet.
-        return best if best and totals[best.key] > SURE * sum(totals.values()) * bool(best.label) else None
+        # A voice that is only heard, and not learned yet, need only lead: nothing can speak for it so far.
+        young = best is not None and not best.looks and not best.name and best.voice_s < SAME_VOICE_S
+        return best if best and (young or totals[best.key] > SURE * sum(totals.values())) else None
 
     def _heard(self, person: Person) -> Person:
         """The person's voice with the windows that are not learned yet."""
@@ -90,7 +92,7 @@ class Voices:
                 heard.hear(window.embedding, _worth_s(window))
         return heard
 
-    def _identify(self, person: Person, in_view: set[int]) -> None:
+    def _identify(self, person: Person, in_view: set[int], *, looking: bool) -> None:
         if person.name and not person.named_by_voice:
             return
         heard = self._heard(person)
@@ -110,10 +112,11 @@ class Voices:
                 self._roster.give_name(person, match.name, by_voice=True)
                 return
         twin, likeness = self._twin(person, unit(heard.voice), seen=seen)
-        if twin and likeness >= SAME_VOICE and heard.voice_s >= SAME_VOICE_S and (person.label or not seen):
+        told = twin is not None and min(heard.voice_s, twin.voice_s) >= SAME_VOICE_S
+        if twin and told and likeness >= SAME_VOICE and (person.label or not seen):
             swap = seen or (person.guest and _newer(twin, person))
             self._roster.merge(*((twin, person) if swap else (person, twin)))
-        elif not seen:
+        elif not seen and not looking:
             talked_s = max(person.spoken_s, heard.voice_s)
             # Each of these doubts fades as the voice goes on: that it is enrolled, met already, or a face's.
             wariness = 1 - (talked_s / HOLD_S) ** 2
@@ -128,7 +131,7 @@ class Voices:
             (other, float(unit(other.voice) @ voice))
             for other in self._roster.persons.values()
             if other is not person and other.label and other.voice is not None
-            if other.voice_s >= SAME_VOICE_S and not (seen and (other.looks or other.name))
+            if not (seen and (other.looks or other.name))
         ]
         return max(likeness, key=lambda pair: pair[1], default=(None, -1.0))
 

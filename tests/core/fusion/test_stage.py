@@ -40,9 +40,12 @@ class Scene:
         self.voices = SOUNDS
         self.seats = {}  # face id: (name, azimuth_deg)
 
-    def run(self, seconds, talking=(), mouthing=(), pan_deg=0.0, direction=True, own_voice=False):
+    def run(
+        self, seconds, talking=(), mouthing=(), pan_deg=0.0, direction=True, own_voice=False, mirror_deg=None
+    ):
         """`talking` maps names to azimuths. Returns the last event."""
         talking = dict(talking)
+        self.peaks_deg = [*talking.values(), *filter(None, [mirror_deg])]
         for count in range(round(seconds * 5)):
             self.tick += 1
             messages = [
@@ -56,7 +59,7 @@ class Scene:
         return verdict.event
 
     def hear(self, count, talking, pan_deg, direction, own_voice):
-        peaks = sum(15 * np.exp(-((offsets_deg(deg - pan_deg) / 5) ** 2)) for deg in talking.values())
+        peaks = sum(15 * np.exp(-((offsets_deg(deg - pan_deg) / 5) ** 2)) for deg in self.peaks_deg)
         evidence = np.log(0.1 + peaks) if talking else np.zeros(180)
         speech = np.full(5, 0.99 if talking else 0.01)
         yield Hearing(self.tick, speech, evidence if direction else None, own_voice=own_voice)
@@ -218,3 +221,13 @@ def test_a_voice_keeps_its_label_after_six_minutes_of_silence():
         said(scene.run(2, {name: 0}, direction=False)) for name in ("ada", "ben") if scene.run(1)
     ] == first
     assert scene.fusion.state.roster.guests_used == 2
+
+
+def test_one_turned_from_is_known_by_their_place_but_not_heard_in_a_faces_mirror_image(pair):
+    pair.run(3, {"ben": -20})
+    pair.seats = {3: ("cy", 70)}
+    pair.run(1, pan_deg=70)
+    assert said(pair.run(0.2, {"ada": 20}, pan_deg=70)) == [("ada", None)]
+    pair.seats = {4: ("cy", 160)}
+    pair.run(1, pan_deg=160)
+    assert said(pair.run(2, {"cy": 160}, pan_deg=160, mirror_deg=-20)) == [("cy", 4)]
