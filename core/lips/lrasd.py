@@ -4,7 +4,6 @@ It does about a sixth of the work of the published network streamed exactly. The
 published one at 64 pixels, and no frame is encoded twice: each block ends as a clip does, in zeros.
 """
 
-import functools
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -135,7 +134,4 @@ def network(part: str, setup: Setup, side_px: int = MOUTH_PX) -> Network:
         except (LookupError, ValueError) as error:
             raise BadInput(f"{checkpoint} does not hold LR-ASD's weights") from error
 
-    return _load(derived_path("lrasd", f"{part}-{side_px}-{RECIPE}.onnx", setup, build))
-
-
-_load = functools.cache(Network)
+    return Network(derived_path("lrasd", f"{part}-{side_px}-{RECIPE}.onnx", setup, build))

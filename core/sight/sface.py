@@ -14,7 +14,7 @@ from lookwho.core.inference import Network
 from lookwho.core.models import derived_path, model_hash
 from lookwho.core.picture import cut
 from lookwho.core.setup import Setup
-from lookwho.core.sight.yunet import YuNet, shared_network
+from lookwho.core.sight.yunet import YuNet
 
 SIDE_PX = 112
 CROP_PX = 224  # at this size a face in its `square(2)` is about as large as the network wants it
@@ -34,7 +34,7 @@ class SFace:
 
     @functools.cached_property
     def _network(self) -> Network:
-        return shared_network(derived_path("sface", "folded-2.onnx", self._setup, _folded))
+        return Network(derived_path("sface", "folded-2.onnx", self._setup, _folded))
 
     @functools.cached_property
     def _detector(self) -> YuNet:

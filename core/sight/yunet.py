@@ -17,14 +17,12 @@ STRIDES = (8, 16, 32)
 SURE_SCORE = 0.7  # for a face that nobody expects; hands, ears and patterns score lower
 SAME_FACE_OVERLAP = 0.3
 
-shared_network = functools.cache(Network)  # the trackers of one process need only one copy of a model
-
 
 class YuNet:
     """Landmarks are the eyes, the nose and the mouth's corners, each pair from the picture's left."""
 
     def __init__(self, setup: Setup, min_score: float = SURE_SCORE) -> None:
-        self._network = shared_network(derived_path("yunet", "any-size-1.onnx", setup, _any_size))
+        self._network = Network(derived_path("yunet", "any-size-1.onnx", setup, _any_size))
         self._min_score = min_score
 
     def __call__(self, image: Image) -> list[Detection]:
