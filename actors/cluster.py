@@ -29,6 +29,8 @@ def ray_session(address: str | None = None) -> Iterator[None]:
             _check_reachable(address)
         # Ray prints each actor's death on standard output, whatever its settings, and events go there.
         stack.enter_context(patch("ray._private.worker.print_to_stdstream", _log_quietly))
+        # It would also take the program's own handler of SIGTERM away.
+        stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
         stack.callback(ray.shutdown)
         try:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)

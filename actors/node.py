@@ -7,6 +7,7 @@ one reason why Ray is pinned to one release.
 
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -23,12 +24,14 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 
 from lookwho.core import privacy
+from lookwho.core.errors import Failure
 
 native: Any = _raylet  # its stubs list only a part of it
 
 LOOPBACK = "127.0.0.1"
 OBJECT_STORE_BYTES = 256 << 20  # reserved; only what is used takes memory
 
+LEAST_ROOM_BYTES = 1 << 20
 _CONFIG: dict[str, Any] = {
     "max_direct_call_object_size": 8 << 20,  # a tick's crops travel in the call, not through the store
     "enable_metrics_collection": False,
@@ -78,6 +81,8 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
     """
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
+        if shutil.disk_usage(folder).free < LEAST_ROOM_BYTES:  # Ray would wait a minute for its own files
+            raise Failure(f"no space is left in {folder.parent}: make room, or set TMPDIR to another folder")
         if join is None:
             stack.callback(_reread_environment)
             stack.enter_context(_environment(privacy.private_token()))

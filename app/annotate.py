@@ -1,8 +1,9 @@
 """Writes an MP4 file of what lookwho saw and heard, with its decisions drawn in."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import cv2
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from lookwho.core.arrays import Image
 from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S, RATE_HZ, block_start_s, frame_times_s
+from lookwho.core.formats.text import writing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Sound
@@ -52,16 +54,24 @@ class AnnotatedVideo:
                 planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
                 frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
                 frame.pts, frame.time_base = round(time_s * FRAME_RATE), Fraction(1, FRAME_RATE)
-                self._file.mux(self._video.encode(frame))
+                self._store(self._video.encode(frame))
         self._previous = event
         self._add_sound(sound, end_s)
 
     def __exit__(self, *_: object) -> None:
-        with self._file:
-            if self._started:
-                self._file.mux([*self._video.encode(None), *self._audio.encode(None)])
-        if not self._started:
-            self._path.unlink()
+        playable = False  # without the index that is written last, an MP4 file only takes room
+        try:
+            with writing(self._path), self._file:
+                if self._started:
+                    self._store([*self._video.encode(None), *self._audio.encode(None)])
+            playable = self._started
+        finally:
+            if not playable:
+                self._path.unlink()
+
+    def _store(self, packets: "Sequence[av.Packet[Any]]") -> None:
+        with writing(self._path):
+            self._file.mux(packets)
 
     def _start(self, size: tuple[int, int]) -> None:
         scale = min(LONGEST_SIDE / max(size), 1)
@@ -92,7 +102,7 @@ class AnnotatedVideo:
         if len(mono):
             frame = av.AudioFrame.from_ndarray(mono[None].astype(np.float32), "fltp", "mono")
             frame.pts, frame.time_base, frame.sample_rate = max(first, 0), Fraction(1, RATE_HZ), RATE_HZ
-            self._file.mux(self._audio.encode(frame))
+            self._store(self._audio.encode(frame))
 
 
 def _between(before: Event, after: Event, share: float) -> Event:

@@ -7,6 +7,7 @@ from typing import Unpack
 from lookwho.batch import steps
 from lookwho.core.blocks import last_tick
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 from lookwho.core.setup import Setup
 from lookwho.enrolment import Outcome
 from lookwho.enrolment import enrol as enrol_people
@@ -24,8 +25,8 @@ def enrol(
     """
     if not files:
         raise BadInput(f"enrolling {name!r} takes at least one video, photo or sound file")
-    paths, setup = [Path(file).expanduser() for file in files], load_setup(gallery=False, **options)
-    outcomes = enrol_people({name: paths}, Path(gallery).expanduser() if gallery else None, setup)
+    paths, setup = [user_path(file) for file in files], load_setup(gallery=False, **options)
+    outcomes = enrol_people({name: paths}, user_path(gallery) if gallery else None, setup)
     if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
         raise BadInput("; ".join(refusals))
     return outcomes
@@ -36,8 +37,8 @@ def replay(
 ) -> Iterator[Update]:
     """A recording's events, five a second. `audio` is a separate file with its sound."""
     setup = load_setup(**options)
-    sound = Path(audio).expanduser() if audio else None
-    return _updates(Recording(Path(path).expanduser(), setup.rig.microphones, sound), setup)
+    sound = user_path(audio) if audio else None
+    return _updates(Recording(user_path(path), setup.rig.microphones, sound), setup)
 
 
 def _updates(recording: Recording, setup: Setup) -> Iterator[Update]:

@@ -4,11 +4,13 @@ import argparse
 import importlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.paths import masked
 
 COMMANDS = {
     "enroll": "add people to the gallery from videos, photos or sound",
@@ -27,7 +29,15 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise BadInput(f"{message} (see `{self.prog} --help`)")
+        raise BadInput(f"{masked([message])[0]} (see `{self.prog} --help`)")
+
+
+class Terminated(KeyboardInterrupt):
+    """A service manager or a closing terminal ends a command as cleanly as Ctrl-C does."""
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    raise Terminated(number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,12 +45,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")
     logging.basicConfig(format="lookwho: %(message)s")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # not under `nohup`
+            signal.signal(number, _terminate)
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
         args = parse(argv)
         return int(args.run(args) or 0)
     except Failure as error:
-        return _report(error.line(argv), error.exit_status)
+        return _report(error.line(masked(argv)), error.exit_status)
+    except MemoryError:
+        return _report("out of memory", 1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit's flush fails again
         return 1
@@ -50,6 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         where = f"{error.filename}: " if error.filename else ""
         return _report(f"{where}{error.strerror or error}", 2 if bad_path else 1)
+    except Terminated as ending:
+        return 128 + int(ending.args[0])
     except KeyboardInterrupt:
         return 130
 

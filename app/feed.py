@@ -10,8 +10,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.arrays import Floats, Image
-from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
+from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
 from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing
@@ -45,7 +46,7 @@ class Feed:
             Narrator(),
         )
         self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
-        self._delay_s = setup.rig.microphones.delay_s
+        self._microphones, self._delay_s = setup.rig.microphones, setup.rig.microphones.delay_s
         self._sound_cutter, self._frame_cutter = SoundCutter(setup.rig.microphones), FrameCutter()
         self._expects_sound, self._expects_picture = sound, picture
         self._sounds: deque[Sound] = deque()
@@ -62,6 +63,7 @@ class Feed:
         """
         if samples.ndim not in (1, 2) or samples.dtype.kind not in "fi" or rate_hz <= 0:
             raise BadInput("sound is an array of samples, or samples x channels, at a positive rate")
+        microphone_channels(samples.shape[1] if samples.ndim == 2 else 1, self._microphones)  # before a copy
         if time_s is None:
             time_s = (self.origin_s or 0) + (self._end_s if self._sound_end_s is None else self._sound_end_s)
         start_s = self._since_origin(time_s, expected=self._expects_sound)
@@ -77,13 +79,11 @@ class Feed:
 
     def push_picture(self, pixels: Image, time_s: float) -> list[Update]:
         """An upright frame of 8-bit pixels, grey or in OpenCV's BGR order. It is copied."""
-        if (
-            pixels.dtype != np.uint8
-            or pixels.ndim < 2
-            or pixels.shape[2:] not in ((), (3,))
-            or not pixels.size
-        ):
+        is_picture = pixels.dtype == np.uint8 and pixels.ndim >= 2 and pixels.shape[2:] in ((), (3,))
+        if not is_picture or not pixels.size:
             raise BadInput(f"a picture is uint8, height x width (x 3), not {pixels.dtype} {pixels.shape}")
+        if math.prod(pixels.shape[:2]) > MAX_PIXELS:
+            raise BadInput(f"the picture is over the limit of {MAX_PIXELS:,} pixels")
         at_s = self._since_origin(time_s, expected=self._expects_picture)
         bgr = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels.copy()
         self._frames += self._frame_cutter.push(ArrayPicture(bgr), at_s)

@@ -17,10 +17,10 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import GalleryHistory, Verdict
 from lookwho.core.messages.inputs import Sound
 from lookwho.core.messages.sight import Preview
+from lookwho.core.paths import is_url, user_path
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.source import Sources
-from lookwho.hardware.media.source import is_url
 from lookwho.loading import Options, gallery_path, load_setup
 from lookwho.naming import People
 from lookwho.updates import Narrator, Update
@@ -44,8 +44,8 @@ class Live:
         **options: Unpack[Options],
     ) -> None:
         """`audio` is a separate file with a recording's sound. `address` joins a Ray cluster."""
-        setup, sound = load_setup(**options), Path(audio).expanduser() if audio else None
-        source = source if source is None or is_url(source) else Path(source).expanduser()
+        setup, sound = load_setup(**options), user_path(audio) if audio else None
+        source = source if source is None or is_url(source) else user_path(source)
         gallery = gallery_path(options.get("gallery", True))
         self._prepare(setup, sources_for(setup.rig, source, sound), gallery, address, (), None)
 

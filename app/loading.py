@@ -12,6 +12,7 @@ from lookwho.configs.settings import EngineName, Settings
 from lookwho.core.formats.config import read_config
 from lookwho.core.formats.rigs import read_rig
 from lookwho.core.models import ensure_models
+from lookwho.core.paths import user_path
 from lookwho.core.plugins import anchored
 from lookwho.core.setup import Setup
 from lookwho.core.trained import read_trained
@@ -75,7 +76,7 @@ def _settings(given: str | Path | Settings | None) -> Settings:
     else:
         settings, folder = given or Settings(), Path()
     plugins = Plugins(**{stage: anchored(one, folder) for stage, one in settings.plugins.chosen().items()})
-    trained_file = settings.trained_file and str(folder / Path(settings.trained_file).expanduser())
+    trained_file = settings.trained_file and str(folder / user_path(settings.trained_file))
     return replace(settings, plugins=plugins, trained_file=trained_file)
 
 
@@ -87,4 +88,4 @@ def _with_own_head(rig: Rig, given: object) -> Rig:
 
 
 def _path(path: str | Path) -> Path:
-    return Path(path).expanduser().absolute()
+    return user_path(path).absolute()

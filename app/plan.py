@@ -12,6 +12,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.formats.table import Row, read_table
 from lookwho.core.gallery.names import name_key
 from lookwho.core.job import Job, sample
+from lookwho.core.paths import shown, user_path
 from lookwho.core.results import EVENTS, VIDEO, read_summary
 from lookwho.hardware.media.folders import media_in
 from lookwho.loading import load_rig
@@ -111,12 +112,13 @@ def _found(path: Path) -> Iterator[Job]:
 
 def _listed(row: Row) -> list[Job]:
     """A row that cannot be used gives a job that fails, so that it stops no other."""
-    media = _cell_path(row, "media")
+    media = Path(shown(row.text("media")))
     try:
+        media = _cell_path(row, "media")
         return list(_described(row, list(_found(media))))
     except BadInput as error:
         problem = row.error(str(error).removeprefix(f"{row.path}, line {row.line}: "))
-        return [Job(str(media), "", problem=str(problem))]
+        return [Job(str(_absolute(media)), "", problem=str(problem))]
 
 
 def _described(row: Row, jobs: list[Job]) -> Iterator[Job]:
@@ -141,7 +143,7 @@ def _described(row: Row, jobs: list[Job]) -> Iterator[Job]:
 def _cell_path(row: Row, column: str) -> Path:
     """Relative to the list, with Windows' separators too."""
     text = row.text(column)
-    path = row.path.parent / os.path.expanduser(text)  # noqa: PTH111  (leaves a name such as ~a.mp4 alone)
+    path = row.path.parent / user_path(text)
     return _absolute(path if os.access(path, os.F_OK) else row.path.parent / text.replace("\\", "/"))
 
 

@@ -8,6 +8,7 @@ from lookwho.configs.head import Head
 from lookwho.configs.section import Section
 
 MAX_CHANNELS = 32
+MAX_PIXELS = 8192 * 4608  # of a frame
 
 Mount = Literal["head", "base"]
 Metres = Annotated[float, Meta(ge=-2, le=2)]

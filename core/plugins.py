@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 
 
 def load_plugin(reference: str) -> Callable[..., Any]:
@@ -32,7 +33,7 @@ def anchored(reference: str, folder: Path) -> str:
     """With a file's path made absolute, since actors have another working folder. It is loaded as a check."""
     home, _, name = reference.rpartition(":")
     if home.endswith(".py"):
-        reference = f"{folder.absolute() / Path(home).expanduser()}:{name}"
+        reference = f"{folder.absolute() / user_path(home)}:{name}"
     load_plugin(reference)
     return reference
 

@@ -16,7 +16,7 @@ import msgspec
 
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.rttm import rttm_line
-from lookwho.core.formats.text import replacing
+from lookwho.core.formats.text import replacing, writing
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.models import model_hashes
 from lookwho.core.setup import Setup
@@ -76,9 +76,10 @@ class Results:
 
     def add(self, verdict: Verdict) -> None:
         line = event_line(verdict.event)
-        if (written := self._events.write(line)) < len(line):
-            self._events.truncate(self._events.tell() - written)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._events.name)
+        with writing(self.working / EVENTS):
+            if (written := self._events.write(line)) < len(line):
+                self._events.truncate(self._events.tell() - written)
+                raise OSError(errno.ENOSPC, "")
         for old, new in verdict.aliases:
             note_alias(self._aliases, old, new)
         self._end_s = verdict.event.t
@@ -86,11 +87,15 @@ class Results:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             self._events.close()
-            if kind and not self._end_s:
+            if kind is None:
+                self._conclude(complete=True)
+            elif not self._end_s:
                 self._discard()
             else:
-                self._conclude(complete=kind is None)
-                self._publish()
+                self._conclude(complete=False)
+        except Failure:
+            if kind is None or not issubclass(kind, Failure):  # or the first is the one to report
+                raise
         finally:
             os.close(self._lock)
 
@@ -109,6 +114,7 @@ class Results:
         text = json.dumps(self.summary, indent=2, ensure_ascii=False, default=_ENCODER.enc_hook)
         with replacing(self.working / SUMMARY) as path:
             path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+        self._publish()
 
     def _publish(self) -> None:
         if self.working == self.folder:
@@ -144,8 +150,15 @@ def read_summary(folder: Path) -> Summary:
     return summary if isinstance(summary, dict) else {}
 
 
+def refuse_newer(folder: Path) -> None:
+    written = read_summary(folder).get("format", FORMAT)
+    if isinstance(written, int) and written > FORMAT:
+        raise BadInput(f"{folder} was written by a newer lookwho (format {written}): upgrade to use it")
+
+
 def _claim(folder: Path) -> int:
     """A descriptor that keeps other runs out until it is closed."""
+    refuse_newer(folder)
     folder.mkdir(parents=True, exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:

@@ -1,11 +1,14 @@
 """Fixtures for all tests. What a test lacks makes it skip, except in CI, where it fails."""
 
+import contextlib
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -90,3 +93,22 @@ def loopback_only(root, program):
     """The start of a command that runs in a network namespace with loopback alone."""
     program("ip")
     return [program("unshare"), "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+class Disk(NamedTuple):
+    path: Path
+
+    def fill(self, spare_bytes=0):
+        (self.path / "filler").unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # others may be writing too
+            (self.path / "filler").write_bytes(bytes(shutil.disk_usage(self.path).free - spare_bytes))
+
+
+@pytest.fixture
+def small_disk(root, program):
+    """A file system of 8 MB, at a path short enough for sockets."""
+    with tempfile.TemporaryDirectory() as folder:
+        mounted = subprocess.run([program("mount"), "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder])
+        require(not mounted.returncode, "needs the right to mount")
+        yield Disk(Path(folder))
+        subprocess.run([program("umount"), "--lazy", folder], check=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from lookwho.bench.modes import ACTORS, DEFAULT, GROUPS, MODES
 from lookwho.commands.options import add_engine_options, add_rig_option
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("modes", nargs="*", metavar="ACTOR|MODE", help=f"what to measure (default: {' '.join(DEFAULT)})")
-    add("--out", type=Path, default=Path("bench"), metavar="DIR", help="for bench.json and bench.png")
-    add("--compare", type=Path, metavar="OLD.json", help="list what has become worse, and then exit with 1")
-    add("--input", type=Path, metavar="FILE", help="your recording, in place of the simulated room")
-    add("--talkers", type=Path, metavar="DIR", help="your talkers, in place of the room's drawn people")
-    add("--gallery", type=Path, metavar="FILE", help="the enrolled people (default: the drawn people)")
-    add("--data", type=Path, metavar="DIR", help="for direction, attention, enrolment and cues")
+    add("--out", type=user_path, default=Path("bench"), metavar="DIR", help="for bench.json and bench.png")
+    add(
+        "--compare",
+        type=user_path,
+        metavar="OLD.json",
+        help="list what has become worse, and then exit with 1",
+    )
+    add("--input", type=user_path, metavar="FILE", help="your recording, in place of the simulated room")
+    add("--talkers", type=user_path, metavar="DIR", help="your talkers, in place of the room's drawn people")
+    add("--gallery", type=user_path, metavar="FILE", help="the enrolled people (default: the drawn people)")
+    add("--data", type=user_path, metavar="DIR", help="for direction, attention, enrolment and cues")
     add("--seconds", type=float, default=20.0, help="the length of a simulated recording (default: 20)")
     add("--minutes", type=float, help="the length of soak (default: 45) and of long (default: 60)")
     add("--faces", type=int, metavar="N", help="in the simulated room (default: 5)")

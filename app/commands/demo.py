@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lookwho.commands.options import add_engine_options, setup_from
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 from lookwho.core.setup import Setup
 from lookwho.dashboard.options import add_dashboard_options, serving
 
@@ -18,9 +19,9 @@ SECONDS = (5, 3600)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--talkers", type=Path, metavar="DIR", help="real people: a folder of clips for each")
+    add("--talkers", type=user_path, metavar="DIR", help="real people: a folder of clips for each")
     add("--seconds", type=float, default=40, help="how long the conversation lasts (default: 40)")
-    add("--out", type=Path, default=Path("demo"), metavar="DIR", help="for the results (default: demo)")
+    add("--out", type=user_path, default=Path("demo"), metavar="DIR", help="for the results (default: demo)")
     add_engine_options(parser)
     add_dashboard_options(parser)
 
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from lookwho.demo.company import built_in_company, company_in
     from lookwho.demo.show import show
 
-    company = company_in(args.talkers.expanduser()) if args.talkers else None
+    company = company_in(args.talkers) if args.talkers else None
     setup = _setup_without_download(args)
     # The classic engine's method was made for people who are all enrolled.
     company = company or built_in_company(stranger=setup.settings.engine == "neural")

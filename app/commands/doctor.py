@@ -15,6 +15,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.formats.rigs import rig_text
 from lookwho.core.formats.text import replacing
 from lookwho.core.models import models_at_hand
+from lookwho.core.paths import is_url, user_path
 from lookwho.display import printable
 
 SPACING_M = (0.01, 1.0)
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--head", choices=get_args(Driver), help="the pan-tilt unit's protocol")
     add("--port", metavar="DEVICE", help="the head's serial port")
     add("--source", metavar="FILE|URL", help="check a recording or a stream instead of the devices")
-    add("--out", type=Path, metavar="FILE", help="the rig file to write (default: a new rig.toml)")
+    add("--out", type=user_path, metavar="FILE", help="the rig file to write (default: a new rig.toml)")
     add_engine_options(parser)
 
 
@@ -38,7 +39,6 @@ def run(args: argparse.Namespace) -> int:
     from lookwho.doctor.examination import examine
     from lookwho.doctor.inventory import inventory
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.hardware.media.source import is_url
 
     setup = setup_from(args, enrolled=False, fetch_models=False)
     setup = replace(setup, rig=_with_options(setup.rig, args))
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"{finding.state:>10}  {printable(finding.text)}", flush=True)
         rig, status = finding.rig or rig, status or finding.state == "fault"
     text = rig_text(rig)
-    path = args.out.expanduser() if args.out else _free_path(text)
+    path = args.out or _free_path(text)
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
     print(f"\nWrote {printable(str(path))}: give it to other commands as --rig.")

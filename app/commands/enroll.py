@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lookwho.commands.options import add_engine_options, add_gallery_option, add_rig_option, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
+from lookwho.core.paths import user_path
 
 if TYPE_CHECKING:
     from lookwho.enrolment import Outcome
@@ -19,8 +20,16 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", nargs="?", metavar="NAME")
-    add("files", nargs="*", type=Path, metavar="FILE", help="videos, photos, sound or folders of one person")
-    add("--from", dest="folder", type=Path, metavar="DIR", help="a folder with one sub-folder per person")
+    add(
+        "files",
+        nargs="*",
+        type=user_path,
+        metavar="FILE",
+        help="videos, photos, sound or folders of one person",
+    )
+    add(
+        "--from", dest="folder", type=user_path, metavar="DIR", help="a folder with one sub-folder per person"
+    )
     add("--live", action="store_true", help="take ten seconds from the camera and microphone")
     add_rig_option(parser)
     add_gallery_option(parser)
@@ -53,13 +62,13 @@ def _enrol(args: argparse.Namespace) -> "list[Outcome]":
     people = people_in(args.folder) if args.folder else {clean_name(args.name): args.files}
     if _is_media(args.name):
         raise BadInput(f"{args.name} is a file: give the person's name first")
-    gallery, setup = args.gallery and args.gallery.expanduser(), setup_from(args, enrolled=False)
+    setup = setup_from(args, enrolled=False)
     if not args.live:
-        return enrol(people, gallery, setup)
+        return enrol(people, args.gallery, setup)
     from lookwho.hardware.devices.choice import sources_for
     from lookwho.sitting import enrol_live
 
-    return enrol_live(clean_name(args.name), sources_for(setup.rig), gallery, setup)
+    return enrol_live(clean_name(args.name), sources_for(setup.rig), args.gallery, setup)
 
 
 def _is_media(name: str | None) -> bool:

@@ -10,6 +10,7 @@ from lookwho.core.formats import exports
 from lookwho.core.formats.ava import AvaFace, by_video, read_ava, write_ava
 from lookwho.core.formats.runs import Run, runs_in
 from lookwho.core.formats.text import replacing
+from lookwho.core.paths import user_path
 from lookwho.display import printable
 
 FILES = {"vtt": "turns.vtt", "csv": "turns.csv", "elan": "turns.eaf", "ava": "ava.csv"}
@@ -17,10 +18,10 @@ FILES = {"vtt": "turns.vtt", "csv": "turns.csv", "elan": "turns.eaf", "ava": "av
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("results", type=Path, metavar="RESULTS", help="a folder that `replay` or `live` wrote")
+    add("results", type=user_path, metavar="RESULTS", help="a folder that `replay` or `live` wrote")
     add("--format", choices=FILES, required=True)
-    add("--boxes", type=Path, metavar="FILE", help="score the boxes of this AVA file, not lookwho's own")
-    add("--out", type=Path, metavar="FILE", help="default: beside the results")
+    add("--boxes", type=user_path, metavar="FILE", help="score the boxes of this AVA file, not lookwho's own")
+    add("--out", type=user_path, metavar="FILE", help="default: beside the results")
     add("--force", action="store_true", help="replace a file that is there")
 
 

@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from lookwho.commands.options import add_run_options, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.fusion import Verdict
+from lookwho.core.paths import is_url, shown, user_path
 from lookwho.core.results import Results, event_line
+from lookwho.core.setup import Setup
 from lookwho.dashboard.options import add_dashboard_options, gallery_from, serving
 from lookwho.display import print_talk, printable
 
@@ -21,8 +23,8 @@ from lookwho.display import print_talk, printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", metavar="FILE|URL", help="a recording or a stream (default: the camera and microphone)")
-    add("--audio", type=Path, metavar="FILE", help="a separate file with the recording's sound")
-    add("--out", type=Path, metavar="DIR", help="where to keep the results (default: nowhere)")
+    add("--audio", type=user_path, metavar="FILE", help="a separate file with the recording's sound")
+    add("--out", type=user_path, metavar="DIR", help="where to keep the results (default: nowhere)")
     add("--record", action="store_true", help="also keep sound, picture and head poses there, for replay")
     add("--json", action="store_true", help="print each event as a line of JSON")
     add("--address", metavar="HOST:PORT", help="join this Ray cluster (default: start a private one)")
@@ -32,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.hardware.media.source import is_url, shown
     from lookwho.hardware.media.tape import RECORDING
 
     is_file = args.source is not None and not is_url(args.source)
@@ -43,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
     setup = setup_from(args)
     sources = sources_for(setup.rig, args.source, args.audio)
     setup = replace(setup, rig=sources.rig or setup.rig)
-    source = shown(args.source or "devices")
-    name = Path(args.source).stem if is_file else time.strftime("%Y-%m-%d_%H-%M-%S")
-    results = Results(args.out / name, setup, source) if args.out else None
+    results = _results(args, setup) if args.out else None
 
     from lookwho.listening import Live
 
@@ -57,7 +56,9 @@ def run(args: argparse.Namespace) -> None:
                 live.record = results.working / RECORDING
             stack.enter_context(listener)
             stack.enter_context(serving(listener, args))
-            print(f"Listening to {printable(source)}. Ctrl-C stops.", file=sys.stderr)
+            print(
+                f"Listening to {printable(shown(args.source or 'devices'))}. Ctrl-C stops.", file=sys.stderr
+            )
             try:
                 _follow(listener.verdicts(), results, as_json=args.json)
             finally:
@@ -70,6 +71,19 @@ def run(args: argparse.Namespace) -> None:
     finally:
         if results and results.summary and not args.json:
             print_talk(results.summary)
+
+
+def _results(args: argparse.Namespace, setup: Setup) -> Results:
+    from lookwho.core.job import Job, sample
+    from lookwho.plan import sparing
+
+    if args.source is None or is_url(args.source):
+        return Results(args.out / time.strftime("%Y-%m-%d_%H-%M-%S"), setup, shown(args.source or "devices"))
+    path = Path(args.source).absolute()
+    (job,) = sparing([Job(str(path), path.stem)], args.out)
+    results = Results(args.out / job.name, setup, args.source)
+    results.extra["source_sample"] = sample(path)
+    return results
 
 
 def _follow(verdicts: Iterable[Verdict], results: Results | None, *, as_json: bool) -> None:

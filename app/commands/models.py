@@ -1,15 +1,15 @@
 """`lookwho models`."""
 
 import argparse
-from pathlib import Path
 
 from lookwho.commands.options import setup_from
 from lookwho.core.models import MODELS, absent_models, download_models, model_hash, models_folder
+from lookwho.core.paths import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--models", type=Path, metavar="DIR", help="download into this folder (also LOOKWHO_MODELS)")
+    add("--models", type=user_path, metavar="DIR", help="download into this folder (also LOOKWHO_MODELS)")
     add("--check", action="store_true", help="download nothing; exit 1 if a model is missing")
 
 

@@ -1,24 +1,28 @@
 """The options that several commands share, and the `Setup` that they describe."""
 
 import argparse
-from pathlib import Path
 from typing import get_args
 
 from lookwho.configs.settings import EngineName
+from lookwho.core.paths import user_path
 from lookwho.core.setup import Setup
 
 
 def add_engine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--engine", choices=get_args(EngineName), help="classic needs no download (default: neural)")
-    add("--settings", type=Path, metavar="FILE", help="a TOML file of settings")
-    add("--models", type=Path, metavar="DIR", help="a folder that holds the models (also LOOKWHO_MODELS)")
+    add("--settings", type=user_path, metavar="FILE", help="a TOML file of settings")
+    add(
+        "--models", type=user_path, metavar="DIR", help="a folder that holds the models (also LOOKWHO_MODELS)"
+    )
 
 
 def add_gallery_option(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
     """`optional` adds --no-gallery."""
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--gallery", type=Path, metavar="FILE", help="the enrolled people (default: in your data folder)")
+    add(
+        "--gallery", type=user_path, metavar="FILE", help="the enrolled people (default: in your data folder)"
+    )
     if optional:
         add("--no-gallery", action="store_true", help="treat everyone as a guest")
 

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from lookwho.commands.options import add_gallery_option
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.gallery.transfer import export_people, import_people
+from lookwho.core.paths import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("new_name", metavar="NEW_NAME")
     action("forget", "erase people from the gallery").add_argument("names", nargs="+", metavar="NAME")
     add = action("export", "write people's samples to a new file").add_argument
-    add("file", type=Path, metavar="FILE")
+    add("file", type=user_path, metavar="FILE")
     add("names", nargs="*", default=[], metavar="NAME", help="default: everyone")
     add = action("import", "add the people of an export, or of another gallery").add_argument
-    add("file", type=Path, metavar="FILE")
+    add("file", type=user_path, metavar="FILE")
     add("--merge", action="store_true", default=False, help="a name in both galleries is one person")
 
 
@@ -79,7 +79,7 @@ def _import(args: argparse.Namespace) -> None:
 
 
 def _open(args: argparse.Namespace, *, create: bool = False) -> Gallery:
-    return Gallery(args.gallery.expanduser() if args.gallery else default_gallery_path(), create=create)
+    return Gallery(args.gallery or default_gallery_path(), create=create)
 
 
 def _count(names: list[str]) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lookwho.commands.options import add_run_options, setup_from
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 
 if TYPE_CHECKING:
     from lookwho.core.job import Job
@@ -16,11 +17,22 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH", help="video or sound files, folders, or list files")
-    add("--out", required=True, type=Path, metavar="DIR", help="each recording gets a folder in it")
+    add(
+        "paths",
+        nargs="+",
+        type=user_path,
+        metavar="PATH",
+        help="video or sound files, folders, or list files",
+    )
+    add("--out", required=True, type=user_path, metavar="DIR", help="each recording gets a folder in it")
     add("--video", action="store_true", help="also write annotated.mp4, with boxes, names and sound")
     add("--report", action="store_true", help="also write report.html: the video, a timeline and talk time")
-    add("--audio", type=Path, metavar="FILE", help="take the sound from this file; it starts with the video")
+    add(
+        "--audio",
+        type=user_path,
+        metavar="FILE",
+        help="take the sound from this file; it starts with the video",
+    )
     add("--again", action="store_true", help="in a data set, redo the finished recordings too")
     add("--workers", type=int, metavar="N", help="recordings at once; 1 starts no Ray (default: what pays)")
     add("--address", metavar="HOST:PORT", help="use this Ray cluster")

@@ -4,13 +4,13 @@ import argparse
 import math
 from collections.abc import Mapping
 from itertools import chain
-from pathlib import Path
 
 import msgspec
 
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import name_key
 from lookwho.core.metrics.turns import Score, total
+from lookwho.core.paths import user_path
 from lookwho.display import printable
 from lookwho.scoring import Scored, differences, ranking, read_labels, score
 
@@ -32,8 +32,19 @@ COUNTS = ("speech_s", "steps", "boxes")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("results", type=Path, metavar="RESULTS", help="a folder of results, an RTTM file or AVA predictions")
-    add("labels", type=Path, nargs="+", metavar="LABELS", help="RTTM, UEM and AVA files, or folders of them")
+    add(
+        "results",
+        type=user_path,
+        metavar="RESULTS",
+        help="a folder of results, an RTTM file or AVA predictions",
+    )
+    add(
+        "labels",
+        type=user_path,
+        nargs="+",
+        metavar="LABELS",
+        help="RTTM, UEM and AVA files, or folders of them",
+    )
     add(
         "--collar",
         type=float,
@@ -45,8 +56,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--strangers", nargs="+", default=[], metavar="NAME", help="true speakers for whom any guest is right"
     )
     add("--causal", action="store_true", help="score the events as they came, not the turns with hindsight")
-    add("--against", type=Path, metavar="RESULTS", help="compare with another run, with bootstrap intervals")
-    add("--plots", type=Path, metavar="DIR", help="draw timelines, ROC curve, confusion and descriptors")
+    add(
+        "--against",
+        type=user_path,
+        metavar="RESULTS",
+        help="compare with another run, with bootstrap intervals",
+    )
+    add("--plots", type=user_path, metavar="DIR", help="draw timelines, ROC curve, confusion and descriptors")
     add("--json", action="store_true", help="print JSON")
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from lookwho.commands.options import add_engine_options, add_rig_option, setup_from
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import user_path
 from lookwho.display import printable
 
 if TYPE_CHECKING:  # its libraries take seconds to load, which `--help` should not wait for
@@ -27,14 +28,26 @@ T = TypeVar("T")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folders", type=Path, nargs="+", metavar="DIR", help="labelled recordings, or talkers' clips")
-    add("--out", type=Path, metavar="FILE", help="for the setting trained_file; its other parts are kept")
+    add("folders", type=user_path, nargs="+", metavar="DIR", help="labelled recordings, or talkers' clips")
+    add(
+        "--out", type=user_path, metavar="FILE", help="for the setting trained_file; its other parts are kept"
+    )
     add("--parts", nargs="+", choices=ALL_PARTS, metavar="PART", help=f"only these of {', '.join(ALL_PARTS)}")
     add("--folds", action="store_true", help="run both papers' experiments, with a table per person")
-    add("--plots", type=Path, metavar="DIR", help="with --folds: ROC curve, confusion matrices, descriptors")
+    add(
+        "--plots",
+        type=user_path,
+        metavar="DIR",
+        help="with --folds: ROC curve, confusion matrices, descriptors",
+    )
     add("--seed", type=int, default=0, metavar="N")
     add("--scenes", type=int, default=12, metavar="N", help="how many to compose from talkers (default: 12)")
-    add("--gallery", type=Path, metavar="FILE", help="people whom the labels call by name (default: nobody)")
+    add(
+        "--gallery",
+        type=user_path,
+        metavar="FILE",
+        help="people whom the labels call by name (default: nobody)",
+    )
     add_rig_option(parser)
     add_engine_options(parser)
 

@@ -10,6 +10,7 @@ from lookwho.configs.rig import Rig
 from lookwho.configs.section import Section
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.config import read_config
+from lookwho.core.paths import user_path
 
 
 def ready_rigs() -> dict[str, Path]:
@@ -18,7 +19,7 @@ def ready_rigs() -> dict[str, Path]:
 
 def read_rig(given: str | Path) -> Rig:
     """A file or, where there is none of that name, a ready rig."""
-    path, ready = Path(given).expanduser(), ready_rigs()
+    path, ready = user_path(given), ready_rigs()
     if not path.is_file() and str(given).lower() in ready:
         path = ready[str(given).lower()]
     elif not path.exists() and str(given) == path.stem:

@@ -13,7 +13,7 @@ from lookwho.core.formats.labels import read_rttm
 from lookwho.core.formats.text import read_text
 from lookwho.core.messages.fusion import Event
 from lookwho.core.metrics.faces import scores_at
-from lookwho.core.results import EVENTS, RERUN, SUMMARY, TURNS, read_events
+from lookwho.core.results import EVENTS, RERUN, SUMMARY, TURNS, read_events, refuse_newer
 from lookwho.core.turns import Turn, turns_as_told, turns_of
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Run:
     """One recording's folder of results. After a crash it may hold nothing but events."""
 
     def __init__(self, name: str, folder: Path) -> None:
+        refuse_newer(folder)
         self.name, self.folder = name, folder
 
     @functools.cached_property

@@ -17,19 +17,23 @@ T = TypeVar("T")
 
 
 def encode(message: object) -> bytes:
-    return VERSION + _ENCODER.encode(message)
+    return VERSION + _within_limit(_ENCODER.encode(message))
 
 
 def decode(data: bytes, kind: type[T]) -> T:
     """`kind` may be a union of messages. Arrays come back read-only."""
-    if len(data) > MAX_BYTES:
-        raise BadInput(f"a message of {len(data)} bytes is over the limit of {MAX_BYTES}")
-    if data[:1] != VERSION:
+    if _within_limit(data)[:1] != VERSION:
         raise BadInput("a message comes from another version of lookwho: install the same one on every node")
     try:
         return typing.cast(T, _decoder(typing.cast(Any, kind)).decode(memoryview(data)[1:]))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise BadInput(f"a message is damaged: {error}") from error
+
+
+def _within_limit(data: bytes) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise BadInput(f"a message of {len(data):,} bytes is over the limit of {MAX_BYTES:,}")
+    return data
 
 
 def _pack(value: object) -> object:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lookwho.configs.rig import Rig
+from lookwho.core.paths import is_url
 from lookwho.hardware.devices.camera import Camera
 from lookwho.hardware.devices.microphone import Microphone
 from lookwho.hardware.devices.pan_tilt import PanTilt
@@ -10,14 +11,13 @@ from lookwho.hardware.devices.playback import Playback, RecordedHead
 from lookwho.hardware.devices.source import Sources
 from lookwho.hardware.devices.stream import Stream
 from lookwho.hardware.media.recording import Recording
-from lookwho.hardware.media.source import is_url
 
 
 def sources_for(rig: Rig, source: str | Path | None = None, audio: Path | None = None) -> Sources:
     """A file, a stream's address or, without either, the rig's devices. A file never moves the head."""
     head = PanTilt() if rig.head else None
     if source is None:
-        device = str(rig.camera.device)
+        device = str(rig.camera.device).strip()
         return Sources(Microphone(), Stream(device, sound=False) if is_url(device) else Camera(), head)
     if is_url(source):
         return Sources(Stream(str(source), sound=True), Stream(str(source), sound=False), head)

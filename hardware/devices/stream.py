@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.paths import shown
 from lookwho.core.setup import Setup
 from lookwho.hardware.devices.capture import Heard, PictureCapture, Seen, SoundCapture, Unplugged
 from lookwho.hardware.devices.playback import Playback, Played
 from lookwho.hardware.devices.source import Device, Source
 from lookwho.hardware.devices.timing import PictureTimeline, SoundTimeline
 from lookwho.hardware.media.decoder import Decoder
-from lookwho.hardware.media.source import shown
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
 

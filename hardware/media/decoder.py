@@ -9,13 +9,16 @@ from typing import Any, Self
 import av
 from av.stream import Disposition
 
+from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
-from lookwho.hardware.media.source import MAX_PIXELS, Source, is_url, open_container, shown
+from lookwho.core.paths import is_url, shown
+from lookwho.hardware.media.source import Source, open_container, stated_pixels
 from lookwho.hardware.media.tracks import AudioTrack, TimedPicture, TimedSound, Track, VideoTrack
 
 SHORTFALL_S = 0.5  # a recording that is this much shorter than its header says was cut off
 PRIMING_S = 0.2  # a start this little before zero only primes the decoder
 LENGTH_IS_GUESSED = frozenset({"mp3", "aac", "ac3", "eac3", "amr", "mpeg"})
+BLOCK_FRAMING_BYTES = 32
 SMALLEST_RIFF = 100  # bytes: a size that covers only the header was never filled in
 
 
@@ -34,7 +37,7 @@ class Decoder:
         self.audio = AudioTrack(audio, self._start_s) if audio and use_sound else None
         self.duration_s = (self._container.duration or 0) / av.time_base or None  # as the header has it
         self.cut_off = False  # known once `read` has ended
-        if self.video and video.width * video.height > MAX_PIXELS:
+        if self.video and stated_pixels(source, video) > MAX_PIXELS:
             self.close()
             raise BadInput(f"{self.name}: its picture is over the limit of {MAX_PIXELS:,} pixels")
 
@@ -57,31 +60,34 @@ class Decoder:
             yield from track.decode(None)
 
     def _packets(self) -> Iterator[Any]:
-        reached_s, broken = 0.0, False
+        reached_s, reached_bytes, broken = 0.0, 0, False
         units_s = [float(stream.time_base or 0) for stream in self._container.streams]
         try:
             for packet in self._container.demux():
                 if packet.size:
                     end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                     reached_s = max(reached_s, end * units_s[packet.stream.index])
-                    broken = packet.is_corrupt
+                    reached_bytes, broken = (packet.pos or 0) + packet.size, packet.is_corrupt
                     yield packet
         except av.FFmpegError:
             broken = True
         except IndexError:
             pass  # PyAV, at the end of a transport stream in which a new stream appeared
-        self.cut_off = broken or (not is_url(self._source) and self._falls_short(reached_s))
+        self.cut_off = broken or (not is_url(self._source) and self._falls_short(reached_s, reached_bytes))
 
-    def _falls_short(self, reached_s: float) -> bool:
+    def _falls_short(self, reached_s: float, reached_bytes: int) -> bool:
         kind, size = self._container.format.name, self._container.size or 0
+        with Path(self._source).open("rb") as file:
+            header = file.read(64)
         if kind in ("wav", "avi"):  # FFmpeg fits their length to the file, but their header has its size
-            with Path(self._source).open("rb") as file:
-                magic, stated = struct.unpack("<4sI", file.read(8))
+            magic, stated = struct.unpack_from("<4sI", header)
             return bool(magic == b"RIFF" and not SMALLEST_RIFF < stated <= size)
         if kind == "mpegts":
             return all(size % packet_bytes for packet_bytes in (188, 192, 204))
         if self.duration_s is None:
-            return kind.startswith("matroska")  # its length is written last
+            # Matroska's length is written last, but a browser's WebM has none: it ends with a whole packet.
+            is_whole_webm = b"webm" in header and size - reached_bytes <= BLOCK_FRAMING_BYTES
+            return kind.startswith("matroska") and not is_whole_webm
         # An MP3 file that states its encoder's delay states its length too.
         is_guessed = kind in LENGTH_IS_GUESSED and not (kind == "mp3" and self._start_s)
         return not is_guessed and reached_s < self.duration_s - SHORTFALL_S

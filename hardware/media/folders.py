@@ -9,7 +9,7 @@ VIDEO_SUFFIXES = (
 SOUND_SUFFIXES = ".aac .ac3 .aif .aiff .amr .au .caf .flac .m4a .mka .mp3 .oga .ogg .opus .sph .w64 .wav .wma"
 RECORDINGS = frozenset(f"{VIDEO_SUFFIXES} {SOUND_SUFFIXES}".split())
 PHOTOS = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 )
 # Where Windows, macOS archives and network drives keep their own files.
 SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir", "lost+found"})

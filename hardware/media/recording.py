@@ -13,9 +13,10 @@ from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
 from lookwho.core.clock import TICK_S, block_start_s
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.inputs import Frames, Poses, Sound
+from lookwho.core.paths import shown
 from lookwho.core.setup import Setup
 from lookwho.hardware.media.decoder import Decoder
-from lookwho.hardware.media.source import Source, shown
+from lookwho.hardware.media.source import Source
 from lookwho.hardware.media.tape import read_notes, recorded_rig
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
@@ -17,7 +18,7 @@ from lookwho.core.picture import ArrayPicture, Picture
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.tracks import TimedPicture
 
-PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM")
+PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "TIFF", "GIF", "PPM")
 MAX_PHOTO_PIXELS = 120_000_000
 PHOTO_SIDE = 4096  # larger photos are reduced to this
 
@@ -49,6 +50,7 @@ def read_pictures(path: Path, rate_hz: float) -> Iterator[TimedPicture]:
 
 def read_photo(path: Path) -> Picture | None:
     """The photo upright, or None if the file is no photo."""
+    pillow_heif.register_heif_opener()
     try:
         with (
             warnings.catch_warnings(action="ignore"),

@@ -1,16 +1,16 @@
 """Opens a file or a stream's address, and nothing else that it may point to."""
 
-import re
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
+from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import is_url, shown
 
 Source = str | Path
 
-MAX_PIXELS = 8192 * 4608
 TIMEOUT_S = 10.0
 # Formats that hold their own data. Playlists, concat scripts and image patterns name other files.
 FORMATS = (
@@ -21,22 +21,7 @@ STREAM_FORMATS = f"{FORMATS},rtsp,rtp,mpjpeg,mjpeg,jpeg_pipe,live_flv"
 STREAM_PROTOCOLS = "http,https,rtmp,rtmps,rtp,srtp,tcp,tls,udp"
 
 
-def is_url(source: Source) -> bool:
-    return isinstance(source, str) and re.match(r"[A-Za-z][A-Za-z0-9+]+://", source) is not None
-
-
-def shown(source: Source) -> str:
-    """The source as messages and results may name it: cameras take passwords in every part of an address."""
-    if not is_url(source):
-        return str(source)
-    scheme, _, rest = str(source).partition("://")
-    authority, *_ = re.split(r"[/?#]", rest)
-    if "@" in rest[len(authority) :]:  # there is no telling which part is the host
-        return f"{scheme}://..."
-    return f"{scheme}://{authority.rpartition('@')[2]}"
-
-
-def open_container(source: Source) -> InputContainer:
+def open_container(source: Source, **demuxing: str) -> InputContainer:
     if is_url(source):
         address, formats, protocols = str(source), STREAM_FORMATS, STREAM_PROTOCOLS
     else:
@@ -46,7 +31,7 @@ def open_container(source: Source) -> InputContainer:
     try:
         return av.open(
             address,
-            container_options={"format_whitelist": formats, "protocol_whitelist": protocols},
+            container_options={"format_whitelist": formats, "protocol_whitelist": protocols, **demuxing},
             options={"max_pixels": str(MAX_PIXELS)},
             metadata_errors="replace",
             timeout=TIMEOUT_S if is_url(source) else None,
@@ -57,6 +42,14 @@ def open_container(source: Source) -> InputContainer:
         if unreadable and not is_url(source) and _begins_as_mp4(Path(source)):
             cause = "the MP4 file has no index, as when its recorder was stopped before it could finish"
         raise BadInput(f"{shown(source)}: {cause}") from None  # PyAV's error repeats the password
+
+
+def stated_pixels(source: Source, stream: av.VideoStream) -> int:
+    """A decoder that refuses a picture for its size also forgets that size, so ask again without decoders."""
+    if stream.width or is_url(source):
+        return stream.width * stream.height
+    with open_container(source, codec_whitelist="none") as container:
+        return sum(one.width * one.height for one in container.streams.video if one.index == stream.index)
 
 
 def _begins_as_mp4(path: Path) -> bool:

@@ -16,7 +16,8 @@ from lookwho.core.clock import BLOCK_FRAMES
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.inputs import Poses
-from lookwho.hardware.media.source import Source, open_container, shown
+from lookwho.core.paths import shown
+from lookwho.hardware.media.source import Source, open_container
 
 RECORDING = "recording.mkv"
 FORMAT = 1

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import av
 import numpy as np
 
+from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import FRAME_S
-from lookwho.hardware.media.source import MAX_PIXELS
 
 if TYPE_CHECKING:  # a process that only listens need not load OpenCV
     from lookwho.core.picture import Picture

@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 
 
@@ -43,3 +45,23 @@ def test_enrol_and_replay_reach_no_other_host_and_keep_nothing_of_guests(
     assert not any(
         path.stat().st_mode & 0o077 for path in [gallery, *results, *(tmp_path / "one/0").iterdir()]
     )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "replay URL --out out",
+        "replay list.txt --out out --engine classic",
+        "live URL",
+        "live --source=URL --models nowhere",
+        "live --rig URL",
+        "enroll ada URL",
+        "bench --input URL",
+    ],
+)
+def test_a_password_is_not_repeated_wherever_its_address_is_typed(lookwho, tmp_path, command):
+    url = "rtsp://ada:s3cret@127.0.0.1:9/main?key=s3cret"
+    (tmp_path / "list.txt").write_text(url)
+    done = lookwho(*command.replace("URL", url).split(), status=2, cwd=tmp_path)
+    assert "s3cret" not in done.stdout + done.stderr and "127.0.0.1" in done.stderr
+    assert done.stderr.count("\n") == 1

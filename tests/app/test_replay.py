@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from lookwho.cli import main
 from lookwho.core.errors import BadInput
 from lookwho.core.results import read_events
+from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.plan import plan
 from tests.hardware.media.making import write
@@ -104,3 +106,15 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_output(tmp_path, data, m
         assert process.wait() == 130
     assert not json.loads((tmp_path / "pair/summary.json").read_text())["complete"]
     assert 0 < len(list(read_events(tmp_path / "pair/events.jsonl"))) < 300
+
+
+@pytest.mark.parametrize("option", ["--video", "--report"])
+def test_a_full_disk_is_named_and_the_earlier_results_stay(lookwho, small_disk, option):
+    command = ["replay", TALKERS_DIR / "ben/0.mp4", "--out", small_disk.path, "--engine", "classic"]
+    lookwho(*command)
+    before = {path: path.read_bytes() for path in (small_disk.path / "0").iterdir()}
+    small_disk.fill(spare_bytes=20_000)
+    errors = lookwho(*command, option, status=1).stderr
+    assert re.search(r"cannot write \S+\.mp4: No space left on device\n$", errors)
+    assert before == {path: path.read_bytes() for path in before}
+    assert not list(small_disk.path.rglob("*.mp4"))

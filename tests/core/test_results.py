@@ -16,6 +16,7 @@ from lookwho.configs.settings import Settings
 from lookwho.core.clock import tick_end_s
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.rttm import rttm_line
+from lookwho.core.formats.runs import runs_in
 from lookwho.core.messages.fusion import Event, Speaker, Verdict
 from lookwho.core.results import Results, read_events
 from lookwho.core.setup import Setup
@@ -128,6 +129,16 @@ def test_a_run_that_fails_at_once_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_results_of_a_newer_version_are_neither_read_nor_replaced(tmp_path):
+    run(tmp_path, verdict(1, "ada"))
+    (tmp_path / "summary.json").write_text('{"format": 2}')
+    before = contents(tmp_path)
+    for use in (run, runs_in):
+        with pytest.raises(BadInput, match="newer lookwho"):
+            use(tmp_path)
+    assert contents(tmp_path) == before
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with Results(tmp_path, SETUP, "a"), pytest.raises(Failure, match="another run is writing"):
         run(tmp_path)
@@ -155,7 +166,7 @@ def test_events_outlive_kill_9(tmp_path):
 
 def test_a_full_disk_leaves_whole_lines(tmp_path):
     done = child(tmp_path, "pass", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)))
-    assert "No space left" in done.stderr
+    assert f"cannot write {tmp_path / 'events.jsonl'}: No space left" in done.stderr
     assert len([json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]) > 50
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import os
 import subprocess
 import threading
@@ -27,7 +28,8 @@ def tones(start, count, channels):
 class SoundServer:
     """PulseAudio with a null sink that plays `TONES_HZ`. In `environment` ALSA knows of nothing else."""
 
-    def __init__(self, folder, program):
+    def __init__(self, folder, program, speech=None):
+        """`speech`, one channel at 16 kHz, is repeated in place of the tones."""
         self._folder, self._programs = folder, (program("pulseaudio"), program("paplay"), program("pactl"))
         self._processes = []
         (folder / "alsa.conf").write_text(
@@ -42,8 +44,10 @@ class SoundServer:
             "PULSE_SERVER": f"unix:{folder}/socket",
         }
         with wave.open(str(folder / "tones.wav"), "wb") as file:
-            file.setparams((4, 2, RATE_HZ, 0, "NONE", ""))
-            file.writeframes(tones(0, RATE_HZ, 4).tobytes() * 120)
+            rate_hz = RATE_HZ if speech is None else 16_000
+            loop = tones(0, rate_hz, 4) if speech is None else np.tile(speech[:, None] * 30_000, 4)
+            file.setparams((4, 2, rate_hz, 0, "NONE", ""))
+            file.writeframes(loop.astype(np.int16).tobytes() * (120 * rate_hz // len(loop)))
 
     def plug(self):
         folder, (server, player, control) = self._folder, self._programs
@@ -72,8 +76,10 @@ class SoundServer:
 class NetworkCamera(ThreadingHTTPServer):
     """Serves motion JPEG at /picture and sound with pictures at /both, in real time, behind a password."""
 
-    def __init__(self):
+    def __init__(self, pictures=()):
+        """`pictures` are repeated in place of a plain grey."""
         super().__init__(("127.0.0.1", 0), _Handler)
+        self._pictures = itertools.cycle(pictures)
         self.plugged = True
         self.grey = 60
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -85,7 +91,7 @@ class NetworkCamera(ThreadingHTTPServer):
         start_s, index = time.monotonic(), 0
         while self.plugged:
             time.sleep(max(0, start_s + index / 25 - time.monotonic()))
-            yield np.full((120, 160, 3), self.grey, np.uint8)
+            yield next(self._pictures, np.full((120, 160, 3), self.grey, np.uint8))
             index += 1
 
     def __exit__(self, *_):

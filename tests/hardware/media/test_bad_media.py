@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from lookwho.core.errors import BadInput
+from lookwho.core.paths import shown
 from lookwho.hardware.media.recording import Recording
-from lookwho.hardware.media.source import shown
 from tests.hardware.media.making import assert_pictures, assert_sound, write
 
 
@@ -58,6 +58,15 @@ def test_a_recording_that_was_cut_off_is_read_as_far_as_it_goes(tmp_path, caplog
     if how.get("video", True):
         assert_pictures(frames, to_s=1, within_s=0.1)
     assert len(caplog.messages) == 1 and f"{name} is cut off" in caplog.text
+
+
+def test_a_browsers_webm_states_no_length_and_is_whole_unless_cut(tmp_path, caplog):
+    how = {"video": "libvpx", "audio": "libopus", "rate_hz": 48_000, "options": {"live": "1"}}
+    recording = Recording(path := write(tmp_path / "a.webm", **how))
+    assert recording.duration_s is None and len(list(recording.blocks())) >= 11 and not caplog.messages
+    path.write_bytes(path.read_bytes()[:-100])
+    list(Recording(path).blocks())
+    assert "cut off" in caplog.text
 
 
 def test_a_wav_file_whose_sizes_were_never_filled_in(tmp_path, caplog):

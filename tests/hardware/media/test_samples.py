@@ -1,5 +1,6 @@
 import av
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,11 +30,15 @@ def test_pictures_at_a_rate(tmp_path):
 
 
 @pytest.mark.parametrize(("tag", "quarter_turns"), [(1, 0), (3, 2), (6, 1), (8, -1)])
-def test_a_photo_is_upright(tmp_path, tag, quarter_turns):
+@pytest.mark.parametrize("name", ["a.jpg", "a.heic"])
+def test_a_photo_is_upright(tmp_path, name, tag, quarter_turns):
+    pillow_heif.register_heif_opener()
     exif = Image.Exif()
     exif[0x0112] = tag
-    Image.fromarray(np.rot90(picture_at(1)[..., ::-1], quarter_turns)).save(tmp_path / "a.jpg", exif=exif)
-    assert np.abs(read_photo(tmp_path / "a.jpg").pixels - picture_at(1).astype(int)).mean() < 4
+    Image.fromarray(np.rot90(picture_at(1)[..., ::-1], quarter_turns)).save(
+        tmp_path / name, exif=exif.tobytes()
+    )
+    assert np.abs(read_photo(tmp_path / name).pixels - picture_at(1).astype(int)).mean() < 4
 
 
 def test_other_photos(tmp_path):
