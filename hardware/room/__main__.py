@@ -9,6 +9,7 @@ from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers
+from lookwho.hardware.room.turning import scripted_poses, turning_scenario
 from lookwho.hardware.room.variety import Material, varied_scenario
 
 
@@ -29,6 +30,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--noise", type=Path, help="a folder of noise recordings")
     parser.add_argument("--stranger", action="append", default=[], help="a talker who is never enrolled")
     parser.add_argument("--sound-only", action="store_true")
+    parser.add_argument("--turning", action="store_true", help="people all round, and a head that turns")
     try:
         _compose(parser.parse_args(arguments))
     except Failure as error:
@@ -54,8 +56,11 @@ def _compose(args: argparse.Namespace) -> None:
         _write_starts(voice, args.voices_from_s, args.enrolment / voice.name)
     picture = bool(args.talkers) and not args.sound_only
     for seed in range(args.seed, args.seed + args.count):
-        scenario = varied_scenario(material, args.seconds, seed)
-        print(write_recording(scenario, args.out, f"scene{seed:02}", picture=picture), flush=True)
+        scenario = (turning_scenario if args.turning else varied_scenario)(material, args.seconds, seed)
+        poses = scripted_poses(scenario) if args.turning else ()
+        print(
+            write_recording(scenario, args.out, f"scene{seed:02}", poses=poses, picture=picture), flush=True
+        )
 
 
 def _write_starts(voice: Talker, seconds: float, folder: Path) -> None:

@@ -10,6 +10,7 @@ from lookwho.hardware.room.scenario import Source, Take
 from lookwho.hardware.room.talkers import Phrase, Talker
 
 BREATH_S = 0.2  # the least time between one person's takes
+LULL_S = (2.0, 9.0)
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Manner:
     short: float = 0.0  # share of turns that are only a word or two
     overlap: float = 0.0  # share of turns that start before the last has ended
     mouthing: float = 0.0  # share of a listener's time with lips moving in silence
+    lulls: float = 0.0  # share of turns after which nobody speaks for several seconds
 
 
 def converse(people: Sequence[Source], seconds: float, manner: Manner, seed: int) -> tuple[Source, ...]:
@@ -47,7 +49,8 @@ def converse(people: Sequence[Source], seconds: float, manner: Manner, seed: int
         if rng.random() < manner.overlap:
             start_s = max(quiet_s - rng.uniform(0.4, 2.0), start_s + 0.4)
         else:
-            start_s = quiet_s + rng.uniform(*manner.gap_s)
+            lull = manner.lulls and rng.random() < manner.lulls
+            start_s = quiet_s + rng.uniform(*(LULL_S if lull else manner.gap_s))
     spoken = [dataclasses.replace(p, takes=tuple(own)) for p, own in zip(people, takes, strict=True)]
     return tuple(_with_mouthing(person, seconds, manner.mouthing, rng) for person in spoken)
 

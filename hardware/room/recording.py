@@ -4,10 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lookwho.core.clock import RATE_HZ, block_start_s, frame_times_s
+from lookwho.core.formats.rigs import rig_text
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.geometry import Box
-from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.inputs import Frames, Poses
+from lookwho.hardware.media.tape_writer import TapeWriter
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
@@ -19,27 +23,29 @@ def write_recording(
 ) -> Path:
     """NAME.mkv, .rttm, .truth.json and .rig.toml. Without `poses` the head looks straight ahead."""
     room = Room(scenario)
-    poses = poses or [held(tick) for tick in room.ticks]
     path = folder / f"{name}.mkv"
-    _write_media(room, poses, path, picture)
+    write = _write_tape if poses else _write_film
+    poses = poses or [held(tick) for tick in room.ticks]
+    write(room, poses, path, picture)
     truth = ground_truth(scenario, poses)
     turns = true_turns(scenario)
+    camera = replace(scenario.rig.camera, horizontal_fov_deg=scenario.lens.horizontal_fov_deg)
     (folder / f"{name}.rttm").write_text("".join(rttm_line(name, turn) for turn in turns), encoding="utf-8")
-    (folder / f"{name}.rig.toml").write_text(_rig_text(scenario))
+    (folder / f"{name}.rig.toml").write_text(rig_text(replace(scenario.rig, camera=camera)))
     (folder / f"{name}.truth.json").write_text(json.dumps(truth))
     return path
 
 
-def _rig_text(scenario: Scenario) -> str:
-    rig = scenario.rig
-    return (
-        f'[camera]\nhorizontal_fov_deg = {scenario.lens.horizontal_fov_deg}\nmount = "{rig.camera.mount}"\n\n'
-        f"[microphones]\npositions_m = {json.dumps(rig.microphones.positions_m)}\n"
-        f'mount = "{rig.microphones.mount}"\n'
-    )
+def _write_tape(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
+    """As `live --record` would, so that a replay knows where the head pointed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    with TapeWriter(path, room.scenario.rig) as tape:
+        for block in poses:
+            tape.add(room.sound(block), room.frames(block) if picture else Frames(block.tick, ()), block)
 
 
-def _write_media(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
+def _write_film(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
     scenario = room.scenario
     with filming(path, len(scenario.microphones_m), scenario.frame_size if picture else None) as film:
         for block in poses:

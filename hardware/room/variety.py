@@ -38,13 +38,14 @@ def varied_scenario(material: Material, seconds: float, seed: int) -> Scenario:
         short=rng.uniform(0, 0.25),
         overlap=rng.uniform(0.25, 0.6) * (_spread(seed, 7) < 0.5),
         mouthing=rng.uniform(0.08, 0.35) * (rng.random() < 0.8),
+        lulls=0.2 * (_spread(seed, 13) < 0.5),
     )
     noises = _noises(material.noises, seconds, rng)
     return Scenario(
         seconds,
         converse(people, seconds, manner, seed),
         noises,
-        Rig(Camera(fov_deg), Microphones(_layout(seed, rng))),
+        random_rig(fov_deg, seed % 5, rng),
         _walls([*people, *noises], round(0.15 + 0.65 * _spread(seed, 2), 2), rng),
         snr_db=round(30 * _spread(seed + 5, 3), 1),
         noise_slope=rng.uniform(0.3, 1.8),
@@ -58,14 +59,16 @@ def _spread(seed: int, prime: int) -> float:
     return (seed + 1) * math.sqrt(prime) % 1
 
 
-def _layout(seed: int, rng: Rng) -> tuple[tuple[float, float], ...]:
-    if seed % 5 == 4:
-        return ()
-    if seed % 5 == 2:
+def random_rig(fov_deg: float, layout: int, rng: Rng) -> Rig:
+    """`layout` 0 and 3 are wide pairs, 1 a narrow pair, 2 a square and 4 one microphone."""
+    positions_m: tuple[tuple[float, float], ...] = ()
+    if layout == 2:
         a = float(rng.choice([0.02285, 0.032, 0.05]))
-        return (a, a), (-a, a), (-a, -a), (a, -a)
-    half_m = round(rng.uniform(0.029, 0.06) if seed % 5 == 1 else rng.uniform(0.06, 0.125), 3)
-    return (0.0, half_m), (0.0, -half_m)
+        positions_m = (a, a), (-a, a), (-a, -a), (a, -a)
+    elif layout != 4:
+        half_m = round(rng.uniform(0.029, 0.06) if layout == 1 else rng.uniform(0.06, 0.125), 3)
+        positions_m = (0.0, half_m), (0.0, -half_m)
+    return Rig(Camera(fov_deg), Microphones(positions_m))
 
 
 def _people(material: Material, seconds: float, fov_deg: float, seed: int, rng: Rng) -> list[Source]:
