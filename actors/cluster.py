@@ -2,18 +2,17 @@
 
 import contextlib
 import logging
-import os
 import socket
 from collections.abc import Iterator
 from typing import Any
 from unittest.mock import patch
 
-import psutil
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from lookwho.actors.node import private_node
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.machine import cores
 
 
 @contextlib.contextmanager
@@ -44,11 +43,6 @@ def ray_session(address: str | None = None) -> Iterator[None]:
                 f"cannot join Ray at {address} (has `ray start` been run on this machine too?): {cause}"
             ) from error
         yield
-
-
-def cores() -> int:
-    """How many this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
 
 
 def own_node() -> str:

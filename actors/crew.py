@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +17,8 @@ from lookwho.actors.luggage import Luggage
 from lookwho.actors.member import Member
 from lookwho.actors.pool import tracker_limit, trackers_wanted
 from lookwho.actors.protocol import DRIVER, PackedSource, Plan, Report
-from lookwho.core.clock import LOOKAHEAD_S, TICK_S
+from lookwho.core import machine
+from lookwho.core.clock import TICK_S, block_at
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import decode, encode
@@ -61,7 +61,7 @@ class Crew:
         if others := cluster.other_nodes().values():
             cores, free_bytes = (sum(node.get(name, 0) for node in others) for name in ("CPU", "memory"))
         else:
-            cores, free_bytes = cluster.cores(), psutil.virtual_memory().available
+            cores, free_bytes = machine.cores(), psutil.virtual_memory().available
         self._limit = tracker_limit(setup.settings.live, int(cores), free_bytes)
 
     def hire(self) -> None:
@@ -131,8 +131,7 @@ class Crew:
         if member.health.ready and not was_ready and member.name in self.standing:
             self.tell(member.name, self.standing[member.name])
         if self.origin_s is not None and member.health.ready and not was_ready:
-            soon_s = time.monotonic() - self.origin_s + HEAD_START_S
-            self._introduce(math.ceil((soon_s - LOOKAHEAD_S) / TICK_S))
+            self._introduce(block_at(time.monotonic() - self.origin_s + HEAD_START_S))
         return report
 
     def _introduce(self, first_tick: int) -> None:

@@ -18,6 +18,7 @@ from lookwho.actors.luggage import Luggage
 from lookwho.actors.news import MAX_WARNINGS
 from lookwho.actors.node import scratch_folder
 from lookwho.core.job import Job, failure_of, stamp
+from lookwho.core.machine import ONE_THREAD
 from lookwho.core.messages.base import Record
 from lookwho.core.messages.codec import decode
 from lookwho.core.setup import Setup
@@ -58,7 +59,7 @@ class Worker:
 
         Gives this node's version of lookwho.
         """
-        os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # each worker has one core
+        os.environ.update(ONE_THREAD)
         self._setup = luggage.unpack(decode(setup, Setup)) if luggage else decode(setup, Setup)
         self._work: Callable[[Job, Setup, Path], object] = pkgutil.resolve_name(work)
         self._warnings = _Warnings()

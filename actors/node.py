@@ -25,6 +25,7 @@ from ray._private.parameter import RayParams
 
 from lookwho.core import privacy
 from lookwho.core.errors import Failure
+from lookwho.core.machine import ONE_THREAD
 
 native: Any = _raylet  # its stubs list only a part of it
 
@@ -48,9 +49,7 @@ _ENVIRONMENT = {
     "RAY_ROTATION_MAX_BYTES": str(1 << 20),
     "RAY_ROTATION_BACKUP_COUNT": "1",
     "MALLOC_ARENA_MAX": "2",  # glibc would keep a heap for each of Ray's many threads
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
+    **ONE_THREAD,
 }
 # The raylet insists on two agents, and tells them of its end by closing their input.
 _IDLE_AGENT = ["sh", "-c", "read _"]

@@ -1,11 +1,12 @@
 """What the driver and an actor tell each other. Like the graph's messages, all of it travels as msgpack."""
 
 import pkgutil
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import msgspec
 
-from lookwho.core.messages.base import Record
+from lookwho.core.messages.base import Message, Record
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.setup import Setup
 from lookwho.core.wiring import Wire
@@ -13,6 +14,7 @@ from lookwho.hardware.devices.source import Source
 
 DRIVER = "driver"
 Batch = list[Wire]  # all that one actor has for another in one tick
+Send = Callable[[Sequence[Message]], None]
 
 
 class PackedSource(Record, frozen=True):

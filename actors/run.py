@@ -12,12 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from msgspec.structs import replace
-
 from lookwho.actors.cluster import ray_session
 from lookwho.actors.crew import Crew
 from lookwho.actors.protocol import Health, Report
-from lookwho.core.clock import BLOCK_FRAMES, LOOKAHEAD_S, TICK_S, tick_end_s
+from lookwho.core.clock import BLOCK_FRAMES, TICK_S, block_at, tick_end_s
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
@@ -65,7 +63,7 @@ class LiveRun:
         self._robot_speaking = False
         self._standing: dict[str, Message] = {}
         self._running = False
-        setup = replace(setup, rig=sources.rig or setup.rig)
+        setup = sources.fitted(setup)
         self.picture_size: tuple[int, int] | None = None  # of the first picture
         self._setup, self._sources, self._address, self._lossless = setup, sources, address, lossless
         self._watch, self._tap = tuple(watch), tap
@@ -181,7 +179,7 @@ class LiveRun:
     def _now(self) -> int:
         """The block that is being captured."""
         origin_s = self._crew.origin_s if self._running else None
-        return 0 if origin_s is None else math.ceil((time.monotonic() - origin_s - LOOKAHEAD_S) / TICK_S)
+        return 0 if origin_s is None else block_at(time.monotonic() - origin_s)
 
     def _supervise(self) -> None:
         try:

@@ -13,11 +13,12 @@ import ray
 from msgspec.structs import replace
 from ray._private.utils import set_kill_on_parent_death_linux
 
-from lookwho.actors.jobs import STAGE_JOBS, DeviceJob, StageJob
+from lookwho.actors.device_job import DeviceJob
 from lookwho.actors.links import Links
 from lookwho.actors.luggage import Luggage
 from lookwho.actors.news import News
 from lookwho.actors.protocol import Batch, Plan
+from lookwho.actors.stage_job import STAGE_JOBS, StageJob
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.orders import Talking

@@ -1,9 +1,8 @@
 """Writes an MP4 file of what lookwho saw and heard, with its decisions drawn in."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import av
 import cv2
@@ -18,10 +17,10 @@ from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.picture import Picture
 from lookwho.drawing import DARK, draw
+from lookwho.hardware.media.encoding import VideoEncoder
 
 LONGEST_SIDE = 1920
 BLANK_SIZE = (640, 360)  # for an input without a picture
-FRAME_RATE = round(1 / FRAME_S)
 
 
 class AnnotatedVideo:
@@ -37,50 +36,43 @@ class AnnotatedVideo:
     def __enter__(self) -> Self:
         self._path.touch(0o600)
         self._file = av.open(f"file:{self._path.absolute()}", "w", "mp4", {"movflags": "faststart"})
-        self._video = self._file.add_stream("libx264", FRAME_RATE, self._options)
-        self._audio = self._file.add_stream("aac", RATE_HZ, layout="mono")
-        self._started = False
+        self._video: VideoEncoder | None = None  # from the first block, which may give its size
         return self
 
     def add(self, sound: Sound, frames: Frames, event: Event | None, end_s: float | None = None) -> None:
         """Block 0 has no event. What lies past `end_s`, the input's length, is left out."""
-        if not self._started:
-            self._start(self._size or (frames.pictures[0].size if frames.pictures else BLANK_SIZE))
+        self._video = video = self._video or self._start(frames)
         end_s, event = end_s or np.inf, event or self._previous
-        for index, time_s in enumerate(frame_times_s(frames.tick)):
-            if -FRAME_S / 2 < time_s < end_s - FRAME_S / 2:
-                moment = _between(self._previous, event, (index + 1) / BLOCK_FRAMES)
-                pixels = self._render(frames.pictures[index] if frames.pictures else None, moment)
-                planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
-                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-                frame.pts, frame.time_base = round(time_s * FRAME_RATE), Fraction(1, FRAME_RATE)
-                self._store(self._video.encode(frame))
+        with writing(self._path):
+            for index, time_s in enumerate(frame_times_s(frames.tick)):
+                if -FRAME_S / 2 < time_s < end_s - FRAME_S / 2:
+                    moment = _between(self._previous, event, (index + 1) / BLOCK_FRAMES)
+                    picture = frames.pictures[index] if frames.pictures else None
+                    video.add(self._render(picture, moment, *video.size), round(time_s / FRAME_S))
+            self._add_sound(sound, end_s)
         self._previous = event
-        self._add_sound(sound, end_s)
 
     def __exit__(self, *_: object) -> None:
         playable = False  # without the index that is written last, an MP4 file only takes room
         try:
             with writing(self._path), self._file:
-                if self._started:
-                    self._store([*self._video.encode(None), *self._audio.encode(None)])
-            playable = self._started
+                if self._video:
+                    self._video.flush()
+                    self._file.mux(self._audio.encode(None))
+            playable = self._video is not None
         finally:
             if not playable:
                 self._path.unlink()
 
-    def _store(self, packets: "Sequence[av.Packet[Any]]") -> None:
-        with writing(self._path):
-            self._file.mux(packets)
-
-    def _start(self, size: tuple[int, int]) -> None:
+    def _start(self, frames: Frames) -> VideoEncoder:
+        size = self._size or (frames.pictures[0].size if frames.pictures else BLANK_SIZE)
         scale = min(LONGEST_SIDE / max(size), 1)
-        self._video.width, self._video.height = (max(round(side * scale / 2), 1) * 2 for side in size)
-        self._video.codec_context.colorspace = 6  # BT.601, which OpenCV converts to
-        self._started = True
+        width, height = (max(round(side * scale), 1) for side in size)
+        video = VideoEncoder(self._file, (width, height), self._options)
+        self._audio = self._file.add_stream("aac", RATE_HZ, layout="mono")
+        return video
 
-    def _render(self, picture: Picture | None, event: Event) -> Image:
-        width, height = self._video.width, self._video.height
+    def _render(self, picture: Picture | None, event: Event, width: int, height: int) -> Image:
         if picture is None:
             pixels = np.full((height, width, 3), DARK, np.uint8)
             draw(pixels, replace(event, faces=()))
@@ -102,7 +94,7 @@ class AnnotatedVideo:
         if len(mono):
             frame = av.AudioFrame.from_ndarray(mono[None].astype(np.float32), "fltp", "mono")
             frame.pts, frame.time_base, frame.sample_rate = max(first, 0), Fraction(1, RATE_HZ), RATE_HZ
-            self._store(self._audio.encode(frame))
+            self._file.mux(self._audio.encode(frame))
 
 
 def _between(before: Event, after: Event, share: float) -> Event:

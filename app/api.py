@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
-from lookwho.batch import steps
 from lookwho.core.blocks import last_tick
 from lookwho.core.errors import BadInput
 from lookwho.core.paths import user_path
@@ -13,6 +12,7 @@ from lookwho.enrolment import Outcome
 from lookwho.enrolment import enrol as enrol_people
 from lookwho.hardware.media.recording import Recording
 from lookwho.loading import EngineOptions, Options, load_setup
+from lookwho.replaying import steps
 from lookwho.updates import Narrator, Update
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.machine import ONE_THREAD
 from lookwho.core.paths import masked
 
 COMMANDS = {
@@ -41,9 +42,7 @@ def _terminate(number: int, _: object) -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Actors and workers share out the cores; BLAS threads on top of that only spin.
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(name, "1")
+    os.environ.update(ONE_THREAD | os.environ)
     logging.basicConfig(format="lookwho: %(message)s")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # not under `nohup`

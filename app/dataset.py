@@ -9,17 +9,15 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from tqdm import tqdm
-
-from lookwho.batch import default_workers, gains_from_actors, run_job
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.gallery.names import name_key
 from lookwho.core.job import Job, failure_of
 from lookwho.core.metrics.turns import Score, total
 from lookwho.core.results import EVENTS, REPORT, TURNS, VIDEO, read_summary
 from lookwho.core.setup import Setup
-from lookwho.display import progress_bar
+from lookwho.display import progress_bar, with_progress
 from lookwho.hardware.media.recording import Recording
+from lookwho.replaying import default_workers, gains_from_actors, run_job
 from lookwho.scoring import Found, Labels, Scored, ranking, read_labels, score
 from lookwho.tables import Figures, Rows
 
@@ -34,10 +32,8 @@ Ended = Generator[tuple[Job, str | None], None, None]
 
 
 def is_finished(job: Job, out: Path) -> bool:
-    summary, wanted = (
-        read_summary(out / job.name),
-        [EVENTS, TURNS, *[VIDEO] * job.video, *[REPORT] * job.report],
-    )
+    summary = read_summary(out / job.name)
+    wanted = [EVENTS, TURNS, *[VIDEO] * job.video, *[REPORT] * job.report]
     same = summary.get("complete") and summary.get("fingerprint") == job.fingerprint
     return bool(same) and all((out / job.name / file).exists() for file in wanted)
 
@@ -75,9 +71,9 @@ def _on_workers(
     from lookwho.actors.dataset import spread
 
     ordered = sorted(jobs, key=_size, reverse=True)  # so that no long one is left to run alone
-    ended = spread(ordered, setup, out, "lookwho.batch:run_job", workers=workers, address=address)
+    ended = spread(ordered, setup, out, "lookwho.replaying:run_job", workers=workers, address=address)
     with contextlib.closing(ended):
-        yield from tqdm(ended, "Replaying", len(jobs), leave=False, unit="recording", disable=None)
+        yield from with_progress(ended, "Replaying", len(jobs))
 
 
 def _size(job: Job) -> int:
@@ -100,7 +96,7 @@ def overview(
     jobs: Sequence[Job], setup: Setup, out: Path, states: Mapping[str, str]
 ) -> tuple[Rows, list[str]]:
     """A row for each recording and one for all, and why any labels could not be used."""
-    enrolled = set(map(name_key, setup.enrolled.faces.owners + setup.enrolled.voices.owners))
+    enrolled = set(map(name_key, setup.enrolled.names))
     read = functools.lru_cache(maxsize=4)(lambda files: read_labels([Path(file) for file in files]))
     rows: Rows = {}
     scores, faces, failures = [], [], []

@@ -2,10 +2,18 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from tqdm import tqdm
+
+T = TypeVar("T")
+
+
+def with_progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """With a bar on standard error, if that is a terminal."""
+    bar: Iterable[T] = tqdm(items, label, total, leave=False, disable=None)
+    return bar
 
 
 @contextlib.contextmanager

@@ -27,7 +27,7 @@ from lookwho.core.gallery.voice_over import is_voice_over
 from lookwho.core.messages.sight import Detection
 from lookwho.core.picture import ArrayPicture, Picture
 from lookwho.core.setup import Setup
-from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, is_stray, media_in
+from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound
 
@@ -137,7 +137,7 @@ def enrol(people: Mapping[str, Sequence[Path]], gallery_path: Path | None, setup
 
 def people_in(folder: Path) -> dict[str, list[Path]]:
     """One person for each sub-folder."""
-    folders = sorted(path for path in folder.iterdir() if path.is_dir() and not is_stray(path))
+    folders = subfolders(folder)
     if not folders:
         raise BadInput(f"{folder} has no sub-folders: it needs one for each person, named after them")
     return {path.name: [path] for path in folders}

@@ -41,10 +41,8 @@ class Feed:
         setup = load_setup(**options)
         self.origin_s: float | None = None  # the timestamp at which `t` is zero
         self.robot_speaking = False  # set it while the robot itself talks
-        self._pipeline, self._narrator = (
-            Pipeline(setup, lambda message: self.people.note(message)),
-            Narrator(),
-        )
+        self._pipeline = Pipeline(setup, lambda message: self.people.note(message))
+        self._narrator = Narrator()
         self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
         self._microphones, self._delay_s = setup.rig.microphones, setup.rig.microphones.delay_s
         self._sound_cutter, self._frame_cutter = SoundCutter(setup.rig.microphones), FrameCutter()
@@ -146,8 +144,6 @@ class Feed:
         while len(self._poses) > 1 and self._poses[1][0] <= at_s[0]:
             self._poses.popleft()
         times_s, pans_deg, tilts_deg = np.array(self._poses).T
-        pans, tilts = (
-            np.interp(at_s, times_s, np.unwrap(pans_deg, period=360)),
-            np.interp(at_s, times_s, tilts_deg),
-        )
+        pans = np.interp(at_s, times_s, np.unwrap(pans_deg, period=360))
+        tilts = np.interp(at_s, times_s, tilts_deg)
         return [Poses(tick, tuple(map(Bearing, pans.tolist(), tilts.tolist())))]

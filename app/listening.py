@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self, Unpack
 
-from msgspec.structs import replace
-
 from lookwho.actors.protocol import Health
 from lookwho.actors.run import LiveRun
 from lookwho.core.errors import Failure
@@ -74,7 +72,7 @@ class Live:
         watch: Sequence[type[Message]],
         tap: Tap | None,
     ) -> None:
-        self.setup = setup = replace(setup, rig=sources.rig or setup.rig)
+        self.setup = setup = sources.fitted(setup)
         self.people = People(setup, gallery, self.tell)
         kinds: list[type[Message]] = [*Recollection.hears, Preview, *watch]
         self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)

@@ -12,7 +12,7 @@ from lookwho.core.gallery.sample import Sample
 from lookwho.core.gallery.store import Gallery
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import GalleryHistory
-from lookwho.core.setup import Enrolled, Setup
+from lookwho.core.setup import Setup
 
 
 class Named(NamedTuple):
@@ -29,7 +29,7 @@ class People:
     def __init__(self, setup: Setup, gallery: Path | None, send: Callable[[str, Message], object]) -> None:
         """`gallery` is the file that `setup.enrolled` came from. Without one, names last for the run."""
         self.gallery = gallery
-        self.names = _names_in(setup.enrolled)  # of everyone who is no guest
+        self.names = tuple(sorted(setup.enrolled.names, key=name_key))  # of everyone who is no guest
         self.recollection = Recollection(setup.rig.microphones)
         self._setup, self._send = setup, send
         self._history = GalleryHistory(0, setup.enrolled, ())
@@ -90,7 +90,7 @@ class People:
 
             enrolled = load_enrolled(self.gallery, self._setup)
         self._history = GalleryHistory(0, enrolled, (*self._history.changes, (old, new)))
-        names = {*self.names, *_names_in(enrolled)} - {old} | ({new} if new else set())
+        names = {*self.names, *enrolled.names} - {old} | ({new} if new else set())
         self.names = tuple(sorted(names, key=name_key))
         self.recollection.drop(old)
         self._send("fusion", self._history)
@@ -110,7 +110,3 @@ class People:
                 raise BadInput(f"{name} is enrolled with another face: choose another name for {guest}")
             gallery.add(name, sample)
         return sample
-
-
-def _names_in(enrolled: Enrolled) -> tuple[str, ...]:
-    return tuple(sorted({*enrolled.faces.owners, *enrolled.voices.owners}, key=name_key))

@@ -149,9 +149,8 @@ def _reports(scored: Scored) -> tuple[dict[str, list[float]], list[bool]]:
     judged = scored.judged(lambda event: event.speakers)
     cues = dict.fromkeys(cue for speaker, _ in judged for cue in speaker.cues)
     values = {cue: [speaker.cues.get(cue, np.nan) for speaker, _ in judged] for cue in cues}
-    return {"confidence": [speaker.confidence for speaker, _ in judged]} | values, [
-        right for _, right in judged
-    ]
+    confidences = [speaker.confidence for speaker, _ in judged]
+    return {"confidence": confidences} | values, [right for _, right in judged]
 
 
 def _plain(text: str) -> str:

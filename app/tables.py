@@ -1,7 +1,7 @@
 """Rows of figures as a table for the terminal."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lookwho.display import printable
 
@@ -14,6 +14,10 @@ def table(title: str, rows: Mapping[str, Mapping[str, float | str | None]]) -> s
     columns = [c for c in dict.fromkeys(c for row in rows.values() for c in row) if _filled(rows, c)]
     lines = [[title, *(column.replace("_", " ") for column in columns)]]
     lines += [[printable(name), *(cell(row.get(c)) for c in columns)] for name, row in rows.items()]
+    return aligned(lines)
+
+
+def aligned(lines: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
 

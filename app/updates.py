@@ -73,9 +73,8 @@ class Narrator:
     def _call_roll(self, verdict: Verdict) -> tuple[tuple[str, ...], tuple[str, ...]]:
         event = verdict.event
         named = [face.person for face in event.faces if face.person]
-        named += [speaker.person for speaker in event.speakers] + [
-            other.person for other in verdict.remembered
-        ]
+        named += [speaker.person for speaker in event.speakers]
+        named += [other.person for other in verdict.remembered]
         here = dict.fromkeys(named, event.t)
         arrived = tuple(person for person in here if person not in self._present_s)
         self._present_s |= here

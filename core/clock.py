@@ -5,6 +5,8 @@ look-ahead, and the event of tick n rests on blocks 0 to n. Block 0 starts befor
 and has no event.
 """
 
+import math
+
 TICK_S = 0.2
 LOOKAHEAD_S = 0.12
 LAG_TICKS = 2  # what is fed back at tick n applies from tick n + 2, so replay and live agree
@@ -13,6 +15,8 @@ RATE_HZ = 16_000
 BLOCK_SAMPLES = 3200
 FRAME_S = 0.04
 BLOCK_FRAMES = 5
+FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
+EVENT_FRAME = BLOCK_FRAMES - round(LOOKAHEAD_S / FRAME_S)  # of a block: the one at its event's time
 
 
 def tick_end_s(tick: int) -> float:
@@ -25,6 +29,10 @@ def block_end_s(tick: int) -> float:
 
 def block_start_s(tick: int) -> float:
     return block_end_s(tick - 1)
+
+
+def block_at(time_s: float) -> int:
+    return math.ceil((time_s - LOOKAHEAD_S) / TICK_S)
 
 
 def frame_times_s(tick: int) -> list[float]:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookwho.core.arrays import Floats
+
+SOUND_M_S = 343.0
 AZIMUTH_STEP_DEG = 2
 AZIMUTHS_DEG = np.arange(-180, 180, AZIMUTH_STEP_DEG, dtype=np.float32)  # the grid of every direction map
 
@@ -29,6 +32,13 @@ class Box(NamedTuple):
         """The square about the same centre, `scale` times the longer side."""
         (x, y), side = self.centre, self.side * scale
         return Box(x - side / 2, y - side / 2, side, side)
+
+    def scaled(self, scale: float) -> "Box":
+        """The same box in a picture `scale` times the size."""
+        return Box(*(float(value * scale) for value in self))
+
+    def shifted(self, x: float, y: float) -> "Box":
+        return Box(self.x + x, self.y + y, self.width, self.height)
 
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
@@ -76,6 +86,11 @@ class Lens(NamedTuple):
 
 def wrap_deg(angle_deg: float) -> float:
     return (angle_deg + 180) % 360 - 180
+
+
+def offsets_deg(azimuth_deg: float) -> Floats:
+    """How far each of AZIMUTHS_DEG lies from an azimuth, the short way round."""
+    return np.asarray((AZIMUTHS_DEG - azimuth_deg + 180) % 360 - 180)
 
 
 def _rotate(x: float, y: float, angle_deg: float) -> tuple[float, float]:

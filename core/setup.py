@@ -23,6 +23,10 @@ class Enrolled(Record, frozen=True):
     faces: Prints = Prints.empty()
     voices: Prints = Prints.empty()
 
+    @property
+    def names(self) -> set[str]:
+        return {*self.faces.owners, *self.voices.owners}
+
 
 class Setup(Record, frozen=True):
     settings: Settings = Settings()

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import pytest
 
-for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-    os.environ.setdefault(name, "1")
+from lookwho.core.machine import ONE_THREAD
+
+os.environ.update(ONE_THREAD | os.environ)
 
 # A shell ignores Ctrl-C in its background jobs, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

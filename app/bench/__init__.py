@@ -1,1 +1,1 @@
-"""Benchmarks, and the training that needs simulated rooms."""
+"""What `lookwho bench` measures."""

@@ -4,7 +4,6 @@ import shutil
 import statistics
 from collections.abc import Callable
 
-from lookwho.batch import gains_from_actors
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import measure
 from lookwho.core.errors import BadInput
@@ -12,6 +11,7 @@ from lookwho.core.job import Job
 from lookwho.core.results import EVENTS
 from lookwho.enrolment import people_in
 from lookwho.hardware.cast import PEOPLE_DIR
+from lookwho.replaying import gains_from_actors
 from lookwho.tables import Figures, Rows
 
 RECORDINGS = 20

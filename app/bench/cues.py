@@ -19,11 +19,10 @@ from lookwho.core.metrics.ranking import Ranking
 from lookwho.core.metrics.turns import Score, total
 from lookwho.core.models import ensure_models
 from lookwho.core.setup import Setup
-from lookwho.display import printable
+from lookwho.display import printable, with_progress
 from lookwho.loading import load_setup
 from lookwho.tables import Figures, Rows
 from lookwho.training.labelled import Labelled, read_labelled, speakers_by_tick
-from lookwho.training.material import shown
 from lookwho.training.tapping import Tapped, tap
 
 # For each run of the stages: its rows, and the cues that fusion goes without in each.
@@ -54,7 +53,7 @@ def compare(recordings: Sequence[Labelled], run: str, setup: Setup) -> Rows:
     """The rows of one run. Its stages see each recording once; only fusion runs again."""
     scores: dict[str, defaultdict[str, Score]] = {system: defaultdict(Score) for system in ROWS[run]}
     faces: dict[str, list[tuple[float, bool]]] = {system: [] for system in ROWS[run]}
-    for labelled in shown(recordings, run):
+    for labelled in with_progress(recordings, run):
         tapped = tap(labelled, setup)
         for system, lacking in ROWS[run].items():
             verdicts = fused(tapped, lacking) if lacking else tapped.verdicts

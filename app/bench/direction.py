@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyroomacoustics
 
-from lookwho.bench.direction_rooms import RandomRoom, at_level, excerpt, heard
+from lookwho.bench.inputs import Bench
 from lookwho.configs.rig import Microphones, Rig
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.engines.choice import engine_for
+from lookwho.core.errors import BadInput
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import wrap_deg
 from lookwho.core.hearing.localiser import Localiser
@@ -19,7 +20,9 @@ from lookwho.core.messages.inputs import Sound
 from lookwho.core.parts import Inputs
 from lookwho.core.setup import Setup
 from lookwho.hardware.media.recording import Recording
+from lookwho.hardware.room.random_rooms import RandomRoom, at_level, excerpt, heard
 from lookwho.hardware.room.talkers import clips_in, read_samples
+from lookwho.tables import Rows
 
 Layout = tuple[tuple[float, float], ...]
 
@@ -52,6 +55,13 @@ class Row(NamedTuple):
     rival: str  # whichever method and band had the lowest median in this condition
     rival_median_deg: float
     rival_near: float
+
+
+def direction(bench: Bench) -> Rows:
+    if not bench.data or not clips_in(bench.data / "voices" / "strangers"):
+        raise BadInput("`bench direction` needs --data DIR, with speech in DIR/voices/strangers")
+    rows = (row._asdict() for row in compare_directions(bench.bare_setup, bench.data))
+    return {row.pop("condition"): row for row in rows}
 
 
 def compare_directions(

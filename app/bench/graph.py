@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.actors.cluster import cores
 from lookwho.actors.run import LiveRun
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import Measured, measure, percentiles
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import TICK_S
 from lookwho.core.errors import Failure
+from lookwho.core.machine import cores
 from lookwho.core.results import EVENTS, Summary, read_events, read_summary
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.tables import Figures, Rows

@@ -21,9 +21,9 @@ from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.source import open_container
 from lookwho.hardware.room.conversation import Manner, converse
-from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, standing
 from lookwho.hardware.room.talkers import Talker, read_talkers
+from lookwho.hardware.room.writing import write_recording
 from lookwho.loading import load_setup
 
 ARRAY_RADIUS_M = 0.1

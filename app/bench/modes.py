@@ -34,7 +34,7 @@ MODES = {
     "startup": Mode("commands:startup", "the time to --help and to the first event", (("wall_s",),)),
     "enrolment": Mode("commands:enrolment", "enrolling a folder of people", (("s_per_person",),)),
     "direction": Mode(
-        "accuracy:direction", "direction against other methods", (("median_deg", "rival_median_deg"),)
+        "direction:direction", "direction against other methods", (("median_deg", "rival_median_deg"),)
     ),
     "cues": Mode("cues:cues", "engines and single cues on the labelled recordings of --data", (("IER",),)),
     "attention": Mode("robot:attention", "the head in closed loop", (("delay_p50_s", "delay_p90_s"),)),

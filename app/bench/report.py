@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from lookwho.bench.modes import MODES, STAGE_FIGURES
 from lookwho.core.errors import BadInput
-from lookwho.core.formats.text import read_text, replacing
+from lookwho.core.formats.text import read_json, replacing
 from lookwho.display import printable
 from lookwho.tables import Rows
 
@@ -66,10 +66,7 @@ def new_report(options: dict[str, str]) -> Report:
 
 
 def read_report(path: Path) -> Report:
-    try:
-        return msgspec.json.decode(read_text(path), type=Report)
-    except msgspec.DecodeError as error:
-        raise BadInput(f"{path} is not a bench.json of this version of lookwho: {error}") from error
+    return read_json(path, Report, "a bench.json of this version of lookwho")
 
 
 def write_report(report: Report, folder: Path) -> None:

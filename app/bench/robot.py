@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.bench.attention import Look, Senses, follow, looks, noise_alone, senses_of
+from lookwho.bench.closed_loop import Look, Senses, follow, looks, noise_alone, senses_of
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.configs.head import Head
 from lookwho.core.messages.fusion import Verdict
@@ -64,10 +64,8 @@ def followed(setup: Setup, scenario: Scenario, axes: tuple[Axis, Axis]) -> Follo
         return keep
 
     track = follow(setup, scenario, senses, axes=axes)
-    said, strangers = (
-        turns_as_told(one.event for one in verdicts),
-        [p.name for p in scenario.people if not p.known],
-    )
+    said = turns_as_told(one.event for one in verdicts)
+    strangers = [person.name for person in scenario.people if not person.known]
     return Followed(looks(scenario, track), score_turns(true_turns(scenario), said, strangers=strangers))
 
 

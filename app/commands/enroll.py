@@ -66,7 +66,7 @@ def _enrol(args: argparse.Namespace) -> "list[Outcome]":
     if not args.live:
         return enrol(people, args.gallery, setup)
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.sitting import enrol_live
+    from lookwho.live_enrolment import enrol_live
 
     return enrol_live(clean_name(args.name), sources_for(setup.rig), args.gallery, setup)
 

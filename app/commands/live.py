@@ -8,15 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
-from lookwho.commands.options import add_run_options, setup_from
+from lookwho.commands.options import add_run_options, gallery_option, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.paths import is_url, shown, user_path
 from lookwho.core.results import Results, event_line
 from lookwho.core.setup import Setup
-from lookwho.dashboard.options import add_dashboard_options, gallery_from, serving
+from lookwho.dashboard.options import add_dashboard_options, serving
 from lookwho.display import print_talk, printable
 
 
@@ -43,12 +42,13 @@ def run(args: argparse.Namespace) -> None:
         raise BadInput("--record needs --out DIR, to say where the recording goes")
     setup = setup_from(args)
     sources = sources_for(setup.rig, args.source, args.audio)
-    setup = replace(setup, rig=sources.rig or setup.rig)
+    setup = sources.fitted(setup)
     results = _results(args, setup) if args.out else None
 
     from lookwho.listening import Live
+    from lookwho.loading import gallery_path
 
-    listener = Live.of(setup, sources, gallery=gallery_from(args), address=args.address)
+    listener = Live.of(setup, sources, gallery=gallery_path(gallery_option(args)), address=args.address)
     live = listener.actors
     try:
         with results or contextlib.nullcontext(), contextlib.ExitStack() as stack:

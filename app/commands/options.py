@@ -1,6 +1,7 @@
 """The options that several commands share, and the `Setup` that they describe."""
 
 import argparse
+from pathlib import Path
 from typing import get_args
 
 from lookwho.configs.settings import EngineName
@@ -40,13 +41,18 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_engine_options(parser)
 
 
+def gallery_option(args: argparse.Namespace) -> Path | bool:
+    """As the API takes it: a file, True for the default one, or False for none."""
+    return not vars(args).get("no_gallery") and (vars(args).get("gallery") or True)
+
+
 def setup_from(args: argparse.Namespace, *, enrolled: bool = True, fetch_models: bool = True) -> Setup:
     """An option that the command lacks takes its default. Without `enrolled` no gallery is read."""
     from lookwho.loading import load_setup
 
     given = vars(args)
     return load_setup(
-        gallery=enrolled and not given.get("no_gallery") and (given.get("gallery") or True),
+        gallery=enrolled and gallery_option(args),
         rig=given.get("rig"),
         settings=given.get("settings"),
         engine=given.get("engine"),

@@ -52,10 +52,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _replay_one(job: "Job", args: argparse.Namespace) -> None:
-    from lookwho.batch import gains_from_actors, run_job
     from lookwho.core.job import fingerprinted
     from lookwho.display import print_talk, progress_bar
     from lookwho.hardware.media.recording import Recording
+    from lookwho.replaying import gains_from_actors, run_job
 
     Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
     setup = setup_from(args)

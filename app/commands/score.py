@@ -13,6 +13,7 @@ from lookwho.core.metrics.turns import Score, total
 from lookwho.core.paths import user_path
 from lookwho.display import printable
 from lookwho.scoring import Scored, differences, ranking, read_labels, score
+from lookwho.tables import aligned
 
 Figures = Mapping[str, float]
 HEADINGS = {
@@ -134,5 +135,4 @@ def _table(title: str, rows: Mapping[str, Figures]) -> str:
     lines += [
         [name.lstrip("/"), *(cell(*item) for item in figures.items())] for name, figures in rows.items()
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines)
+    return aligned(lines)

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,13 +20,6 @@ def port(text: str) -> int:
     if not 0 <= int(text) <= 65535:
         raise argparse.ArgumentTypeError("a port is a number up to 65535")
     return int(text)
-
-
-def gallery_from(args: argparse.Namespace) -> Path | None:
-    """The file that guests are named into."""
-    from lookwho.loading import gallery_path
-
-    return gallery_path(not args.no_gallery and (args.gallery or True))
 
 
 @contextlib.contextmanager

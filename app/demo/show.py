@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lookwho.annotate import AnnotatedVideo
-from lookwho.bench.attention import CENTRED_DEG, looks
+from lookwho.bench.closed_loop import CENTRED_DEG, looks
 from lookwho.core.clock import FRAME_S, TICK_S, frame_times_s
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.formats.text import replacing
@@ -55,8 +55,7 @@ def show(company: Company, setup: Setup, seconds: float, out: Path, serving: Ser
 def _show(company: Company, gallery: Path, setup: Setup, seconds: float, out: Path, serving: Serving) -> None:
     _say(f"Enrolling {', '.join(company.enrolment) or 'nobody'} with the {setup.settings.engine} engine.")
     setup = enrolled(company, gallery, setup)
-    known = {*setup.enrolled.faces.owners, *setup.enrolled.voices.owners}
-    strangers = [talker.name for talker in company.talkers if talker.name not in known]
+    strangers = [talker.name for talker in company.talkers if talker.name not in setup.enrolled.names]
     if strangers:
         _say(f"Not enrolled, so to be called a guest: {', '.join(strangers)}.")
     spread_deg = APART_DEG * (len(company.talkers) - 1)

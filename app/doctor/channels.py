@@ -7,12 +7,11 @@ import numpy as np
 from lookwho.configs.rig import Rig
 from lookwho.core.arrays import Floats
 from lookwho.core.blocks import microphone_channels
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, RATE_HZ
+from lookwho.core.clock import FRAME_SAMPLES, RATE_HZ
+from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.hearing.channels import DEAD_POWER, SILENT_RMS, usable_pairs
 from lookwho.doctor.finding import Finding, amended
 
-SOUND_M_S = 343.0
-FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
 BAND_HZ = (300, 7000)
 CLIPPED_SHARE = 0.002
 MOST_REORDERED = 6  # microphones; more have too many orders to try

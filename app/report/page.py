@@ -9,12 +9,13 @@ from string import Template
 from typing import Self
 
 from lookwho.annotate import BLANK_SIZE, AnnotatedVideo
+from lookwho.core.clock import EVENT_FRAME
 from lookwho.core.formats.text import replacing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.results import EVENTS, REPORT, read_events
-from lookwho.core.sight.photographer import EVENT_FRAME, portrait
+from lookwho.core.sight.photographer import portrait
 from lookwho.core.turns import note_alias, resolve, talk_time_s, turns_of
 
 HERE = Path(__file__).parent

@@ -4,14 +4,15 @@ import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from tqdm import tqdm
 
-from lookwho.bench.direction_rooms import RandomRoom, at_level, coloured, excerpt, heard
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
-from lookwho.core.hearing.direction_cues import SOUND_M_S, Pair, Spectra, steering
+from lookwho.core.geometry import SOUND_M_S
+from lookwho.core.hearing.direction_cues import Pair, Spectra, steering
 from lookwho.core.hearing.direction_net import Example, fit
 from lookwho.core.trained import Fit
+from lookwho.display import with_progress
+from lookwho.hardware.room.random_rooms import RandomRoom, at_level, coloured, excerpt, heard
 
 ROOMS = 1000
 EPOCHS = 6
@@ -26,7 +27,7 @@ SINE_SPREAD = 0.02  # about a degree: a real rig is known no better
 def train(speech: Sequence[Floats], seed: int = 0) -> Fit:
     """The part `direction`, from each talker's clean speech."""
     blocks = ROOMS * (BLOCKS - SETTLING_BLOCKS)
-    simulated = tqdm(examples(speech, ROOMS, seed), "Simulating rooms", blocks, leave=False, disable=None)
+    simulated = with_progress(examples(speech, ROOMS, seed), "Simulating rooms", blocks)
     return fit(list(simulated), EPOCHS, seed)
 
 

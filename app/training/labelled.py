@@ -15,11 +15,11 @@ from lookwho.core.clock import FRAME_S, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.ava import AvaFace
 from lookwho.core.formats.labels import Span
-from lookwho.core.formats.text import read_text
+from lookwho.core.formats.text import read_json
 from lookwho.core.geometry import Box
 from lookwho.core.results import EVENTS
 from lookwho.core.turns import Turn
-from lookwho.hardware.media.folders import VIDEO_SUFFIXES, media_in
+from lookwho.hardware.media.folders import is_video, media_in
 from lookwho.hardware.media.recording import Recording
 from lookwho.loading import load_rig
 from lookwho.scoring import paired, read_labels
@@ -87,11 +87,8 @@ def speakers_by_tick(turns: Sequence[Turn]) -> defaultdict[int, set[str]]:
 def read_labelled(folder: Path, rig: Rig | None = None) -> list[Labelled]:
     """`rig` is for recordings without a NAME.rig.toml, and goes before a rig.toml beside them."""
     labels, media = read_labels([folder]), _media(folder)
-    turns, spans, faces = (
-        paired(labels.turns, media),
-        paired(labels.spans, media),
-        paired(labels.faces, media),
-    )
+    turns, spans = paired(labels.turns, media), paired(labels.spans, media)
+    faces = paired(labels.faces, media)
     if not turns and not faces:
         raise BadInput(f"{folder} holds no recording with the name of its labels")
     if bare := [name for name in media if name not in turns and name not in faces]:
@@ -109,7 +106,7 @@ def read_labelled(folder: Path, rig: Rig | None = None) -> list[Labelled]:
 def _media(folder: Path) -> dict[str, Path]:
     """By stem or, where stems clash, by relative path. A video goes before a sound file of its name."""
     found = [path for path in media_in(folder) if not path.with_name(EVENTS).exists()]
-    found.sort(key=lambda path: path.suffix.lower() in VIDEO_SUFFIXES.split())
+    found.sort(key=is_video)
     by_path = dict(sorted({path.relative_to(folder).with_suffix(""): path for path in found}.items()))
     uses = Counter(short.name for short in by_path)
     return {
@@ -155,10 +152,7 @@ def _stretches(
 
 
 def _truth(path: Path) -> _Truth:
-    try:
-        return msgspec.json.decode(read_text(path), type=_Truth) if path.exists() else _Truth()
-    except msgspec.DecodeError as error:
-        raise BadInput(f"{path} is not a scene's truth: {error}") from error
+    return read_json(path, _Truth, "a scene's truth") if path.exists() else _Truth()
 
 
 def _ava_turns(boxes: Sequence[AvaFace]) -> list[Turn]:
@@ -169,15 +163,8 @@ def _ava_turns(boxes: Sequence[AvaFace]) -> list[Turn]:
             goes_on = after and after.entity == box.entity and after.time_s - box.time_s <= AVA_GAP_S
             joins = turns and turns[-1].person == box.entity and turns[-1].end_s == box.time_s
             start_s = turns.pop().start_s if joins else box.time_s
-            turns.append(
-                Turn(
-                    box.entity,
-                    True,
-                    start_s,
-                    after.time_s if after and goes_on else box.time_s + FRAME_S,
-                    1.0,
-                )
-            )
+            end_s = after.time_s if after and goes_on else box.time_s + FRAME_S
+            turns.append(Turn(box.entity, True, start_s, end_s, 1.0))
     return sorted(turns, key=lambda turn: turn.start_s)
 
 

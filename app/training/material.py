@@ -8,11 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
-from tqdm import tqdm
 
 from lookwho.configs.rig import Rig
 from lookwho.core.arrays import Floats
@@ -29,13 +27,14 @@ from lookwho.core.lips.units import read_units
 from lookwho.core.models import ensure_models
 from lookwho.core.setup import Setup
 from lookwho.core.trained import Fit
+from lookwho.display import with_progress
 from lookwho.enrolment import enrol
-from lookwho.hardware.media.folders import is_stray, media_in
+from lookwho.hardware.media.folders import media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room import variety
-from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers, speech_spans
+from lookwho.hardware.room.writing import write_recording
 from lookwho.scoring import label_files
 from lookwho.training.faces import GREY_FACE, ColourCrops, FaceClip, recording_clips, talker_clips
 from lookwho.training.labelled import Labelled, read_labelled
@@ -45,14 +44,6 @@ log = logging.getLogger(__name__)
 
 SCENE_S = 30
 UNITS_SUFFIX = ".units.csv"
-
-T = TypeVar("T")
-
-
-def shown(items: Iterable[T], label: str) -> Iterable[T]:
-    """With a progress bar on standard error, if that is a terminal."""
-    bar: Iterable[T] = tqdm(items, label, leave=False, disable=None)
-    return bar
 
 
 @dataclass(eq=False)
@@ -73,7 +64,7 @@ class Material:
         self.clips: list[tuple[str, Path]] = []  # whose, and the file
         self.tables: list[tuple[str, Path]] = []  # of action units
         for folder in dict.fromkeys(folder.resolve() for folder in self.folders):
-            people = sorted(path for path in folder.iterdir() if path.is_dir() and not is_stray(path))
+            people = subfolders(folder)
             if label_files(folder):
                 self.recordings += read_labelled(folder, self.rig)
                 continue
@@ -114,7 +105,7 @@ class Material:
         if not folder.exists():
             cast = variety.Material(self._cast[0])
             picture &= any(talker.rests for talker in self.talkers)
-            for seed in shown(range(self.seed, self.seed + self.scenes), "Composing scenes"):
+            for seed in with_progress(range(self.seed, self.seed + self.scenes), "Composing scenes"):
                 scenario = variety.varied_scenario(cast, SCENE_S, seed)
                 write_recording(scenario, folder, f"scene{seed:02}", picture=picture)
         return read_labelled(folder)
@@ -139,7 +130,7 @@ class Material:
             enrol(self._cast[1], gallery := self.scratch / "gallery.db", setup)
         if gallery:
             setup = msgspec.structs.replace(setup, enrolled=load_enrolled(gallery, setup))
-        return [tap(labelled, setup) for labelled in shown(conversations, "Watching recordings")]
+        return [tap(labelled, setup) for labelled in with_progress(conversations, "Watching recordings")]
 
     @cached_property
     def faces(self) -> list[FaceClip]:
@@ -148,7 +139,7 @@ class Material:
         if filmed := [(person, path) for person, path in self.clips if Recording(path).has_picture]:
             ensure_models(self.setup, ["yunet"] if self.setup.settings.engine == "neural" else [])
             detector = engine_for(self.setup).face_detector()
-            for person, path in shown(filmed, "Finding faces"):
+            for person, path in with_progress(filmed, "Finding faces"):
                 if not speech_spans(path) and not path.with_suffix(".json").exists():
                     log.warning("%s: passed over, since no sound and no JSON file says when it speaks", path)
                 else:
@@ -169,7 +160,7 @@ class Material:
             return [_table_clip(person, path) for person, path in self.tables]
         ensure_models(self.setup, ["landmarker"] if self.faces else [])
         clips = []
-        for clip in shown(self.faces, "Measuring action units"):
+        for clip in with_progress(self.faces, "Measuring action units"):
             finder = UnitFinder(self.setup)
             if units := [finder(frame, GREY_FACE) for frame in clip.grey()]:
                 speaking = clip.speaking[: len(units)]
@@ -179,7 +170,7 @@ class Material:
 
 def sounds(recordings: Iterable[Labelled]) -> Iterator[tuple[Floats, list[Span]]]:
     """The labelled stretch of each that has sound, with its spans of speech."""
-    for labelled in shown(recordings, "Listening"):
+    for labelled in with_progress(recordings, "Listening"):
         start_s = labelled.span[0]
         if len(mono := _sound(labelled)[round(start_s * RATE_HZ) :]):
             yield mono, [(turn.start_s - start_s, turn.end_s - start_s) for turn in labelled.turns]

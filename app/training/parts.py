@@ -8,18 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from lookwho.bench.direction_rooms import read_speech
 from lookwho.core.classic import gplm_training, svm_training
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import replacing
 from lookwho.core.fusion import fitting
 from lookwho.core.lips import hmm_training, synchrony_training
 from lookwho.core.trained import Fit, fit_of, read_trained
+from lookwho.display import with_progress
 from lookwho.hardware.media.samples import read_sound
+from lookwho.hardware.room.random_rooms import read_speech
 from lookwho.hardware.room.talkers import speech_spans
 from lookwho.training.direction import train as train_direction
 from lookwho.training.faces import GREY_FACE
-from lookwho.training.material import Material, shown, sounds
+from lookwho.training.material import Material, sounds
 
 MIN_BACKGROUND_VOICES = 4
 MIN_DIRECTION_VOICES = 12
@@ -74,7 +75,7 @@ def synchrony(material: Material) -> Fit:
     speakers = [clip for clip in material.faces if len(clip.mono) and clip.speech]
     clips = (
         synchrony_training.Clip(clip.grey(), [GREY_FACE] * len(clip.boxes), clip.mono, clip.speaking)
-        for clip in shown(speakers, "Watching lips")
+        for clip in with_progress(speakers, "Watching lips")
     )
     with _if_enough():
         return synchrony_training.fit(clips, material.seed)

@@ -44,7 +44,7 @@ class Tapped(NamedTuple):
         """The labels against these verdicts, as `lookwho score` would take them."""
         said = turns_of((verdict.event for verdict in verdicts), aliases_of(verdicts))
         truth, (start_s, end_s) = self.labelled.turns, self.labelled.span
-        strangers = {turn.person for turn in truth} - _names(self.setup.enrolled)
+        strangers = {turn.person for turn in truth} - self.setup.enrolled.names
         return Alignment(truth, said, [(start_s, min(end_s, self.ticks[-1].tick * TICK_S))], 0, strangers)
 
 
@@ -65,24 +65,18 @@ def tap(labelled: Labelled, setup: Setup) -> Tapped:
     start_s, end_s = labelled.span
     first, verdicts = tick_at(start_s) - 1, []
     with progress_bar(labelled.name) as progress:
-        for sound, frames, poses in zip(
-            recording.sounds(first), recording.frames(first), recording.poses(first), strict=False
-        ):
-            if verdict := pipeline.step([sound, frames, poses] if poses else [sound, frames]):
+        for block in recording.messages(first):
+            if verdict := pipeline.step(block):
                 verdicts.append(verdict)
                 progress(verdict.event.t - start_s, min(end_s, recording.duration_s or start_s) - start_s)
-            if sound.tick * TICK_S >= end_s:
+            if block[0].tick * TICK_S >= end_s:
                 break
     ticks = [Inputs(tick, messages) for tick, messages in received.items()]
-    return Tapped(_respelled(labelled, _names(setup.enrolled)), setup, ticks, verdicts)
+    return Tapped(_respelled(labelled, setup.enrolled.names), setup, ticks, verdicts)
 
 
 def aliases_of(verdicts: Sequence[Verdict]) -> dict[str, str]:
     return dict(alias for verdict in verdicts for alias in verdict.aliases)
-
-
-def _names(enrolled: Enrolled) -> set[str]:
-    return {*enrolled.faces.owners, *enrolled.voices.owners}
 
 
 def _without(prints: Prints, strangers: Collection[str]) -> Prints:

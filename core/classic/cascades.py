@@ -34,7 +34,7 @@ class FaceCascade:
             step = max(max(image.shape[:2]) / side_px, 1)
             size = max(round(image.shape[1] / step), 1), max(round(image.shape[0] / step), 1)
             small = cv2.resize(grey(image), size, interpolation=cv2.INTER_AREA)
-            found = [Box(*(value * step for value in box)) for box in _faces(small, view, 1.15, 3, None)]
+            found = [box.scaled(step) for box in _faces(small, view, 1.15, 3, None)]
             for box in sorted(found, key=lambda box: -box.side):
                 # A mouth or an ear sometimes passes for a small face within the real one.
                 if not any(_holds(other, box.centre) or _holds(box, other.centre) for other in boxes):
@@ -46,8 +46,7 @@ def face_near(image: Image, box: Box, view: View = "front") -> Box | None:
     """The face of about this box's place and size. A small search, unlike that of `FaceCascade`."""
     around, side_px = box.square(1.8), 54
     for found in _faces(grey(cut(image, around, (side_px, side_px))), view, 1.1, 1, 42):
-        x, y, width, height = (value * around.side / side_px for value in found)
-        return Box(around.x + x, around.y + y, width, height)
+        return found.scaled(around.side / side_px).shifted(around.x, around.y)
     return None
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from lookwho.configs.rig import Microphones
 from lookwho.core.arrays import Floats
 from lookwho.core.classic.speech import is_speech
-from lookwho.core.geometry import AZIMUTHS_DEG
+from lookwho.core.geometry import AZIMUTHS_DEG, SOUND_M_S
 from lookwho.core.hearing.channels import usable_pairs
-from lookwho.core.hearing.direction_cues import FRAMES, SOUND_M_S, Spectra, steering
+from lookwho.core.hearing.direction_cues import FRAMES, Spectra, steering
 
 ONSET_RATIO = 2.0  # a bin counts once its power is this many times that of the frames before it
 ECHO_FRAMES = 6

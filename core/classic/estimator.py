@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lookwho.core.arrays import Floats
-from lookwho.core.classic.gplm import LINEAR, SMOOTH, Regression, logistic
+from lookwho.core.arrays import Floats, logistic
+from lookwho.core.classic.gplm import LINEAR, SMOOTH, Regression
 
 GRID = 51
 MAX_ITERATIONS = 500

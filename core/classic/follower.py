@@ -88,8 +88,7 @@ def _face(picture: Picture, guess: Box) -> tuple[Box | None, bool]:
     image = picture.cut(area, (GREY_PX, GREY_PX), colour=False)
     for view in VIEWS:
         if box := face_near(image, _MIDDLE, view):
-            x, y, width, height = (value * area.side / GREY_PX for value in box)
-            return Box(area.x + x, area.y + y, width, height), view == "front"
+            return box.scaled(area.side / GREY_PX).shifted(area.x, area.y), view == "front"
     return None, False
 
 
@@ -105,7 +104,7 @@ def _hsv(picture: Picture, box: Box) -> Image:
 
 
 def _moved(box: Box, shift: Floats) -> Box:
-    return box._replace(x=box.x + float(shift[0]), y=box.y + float(shift[1]))
+    return box.shifted(*shift.tolist())
 
 
 def _sighting(box: Box, eyes: int) -> Sighting:

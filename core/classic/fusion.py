@@ -3,16 +3,16 @@
 import msgspec
 import numpy as np
 
-from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.arrays import Floats, logistic, softmax
 from lookwho.core.classic.crowd import SETTLED_PRINTS, Crowd, Recogniser, Region
 from lookwho.core.classic.descriptors import normalised
-from lookwho.core.classic.gplm import Regression, logistic, softmax
+from lookwho.core.classic.gplm import Regression
 from lookwho.core.classic.speech import is_speech
 from lookwho.core.classic.trial import KEPT, lips_evidence, trial_table, union
 from lookwho.core.classic.unseen import Listener
 from lookwho.core.fusion.announce import Belief, announce
-from lookwho.core.fusion.bearings import Compass, offsets_deg
-from lookwho.core.geometry import Bearing
+from lookwho.core.fusion.bearings import Compass
+from lookwho.core.geometry import Bearing, offsets_deg
 from lookwho.core.messages import codec
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import GalleryChange
@@ -116,13 +116,11 @@ class TrialFusion:
             speech, state.speech, voice, hearing = 0.0, 0.0, None, None
         elif hearing and hearing.speech is not None:
             # A tick spans the end of one block and the start of the next.
-            speech, state.speech = (
-                max(float(hearing.speech.mean()), state.speech),
-                float(hearing.speech.mean()),
-            )
+            before, state.speech = state.speech, float(hearing.speech.mean())
+            speech = max(before, state.speech)
         else:
             lips = [region.lips for region in state.crowd.regions.values() if region.box]
-            speech = sigmoid(max(lips, default=-99))
+            speech = float(logistic(max(lips, default=-99)))
         heard = self._compass.to_base(hearing.direction) if hearing and is_speech(hearing.speech) else None
         if state.direction is not None:
             state.direction = state.direction * KEPT

@@ -24,15 +24,3 @@ class Regression(NamedTuple):
         below = self.g[row + 1, column] * (1 - across) + self.g[row + 1, column + 1] * across
         total: Floats = table[:, LINEAR] @ self.beta + above * (1 - down) + below * down
         return total
-
-
-def logistic(log_odds: Floats) -> Floats:
-    probability: Floats = 0.5 + 0.5 * np.tanh(log_odds / 2)
-    return probability
-
-
-def softmax(log_weights: Floats) -> Floats:
-    """Along the last axis."""
-    weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
-    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
-    return shares

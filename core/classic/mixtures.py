@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.classic.gplm import softmax
+from lookwho.core.arrays import Floats, softmax
 from lookwho.core.setup import Prints
 
 COMPONENTS = (7, 15)

@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, sigmoid
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, RATE_HZ
+from lookwho.core.arrays import Floats, logistic
+from lookwho.core.clock import BLOCK_FRAMES, FRAME_SAMPLES, RATE_HZ
 from lookwho.core.trained import Fit
 
 BAND_HZ = (100, 2000)  # where a voice stands out most from hum and hiss
@@ -14,9 +14,9 @@ LOUD_SHARE = 0.85  # of blocks are quieter than what counts as the loudest: a ba
 MAX_RANGE_DB = 30.0  # what lies this far below the loudest block is background, however clean the room
 MIN_RANGE_DB = 13.0  # so that the swell of a noise is not stretched into speech
 
-_FREQUENCIES_HZ = np.fft.rfftfreq(BLOCK_SAMPLES // BLOCK_FRAMES, 1 / RATE_HZ)
+_FREQUENCIES_HZ = np.fft.rfftfreq(FRAME_SAMPLES, 1 / RATE_HZ)
 _IN_BAND = (BAND_HZ[0] <= _FREQUENCIES_HZ) & (BAND_HZ[1] >= _FREQUENCIES_HZ)
-_WINDOW = np.hanning(BLOCK_SAMPLES // BLOCK_FRAMES)
+_WINDOW = np.hanning(FRAME_SAMPLES)
 
 
 class SpeechFeatures:
@@ -49,7 +49,7 @@ class SvmDetector:
 
     def __call__(self, mono: Floats) -> Floats:
         log_odds = self._features(mono) @ self._weights + self._bias[0]
-        return np.full(BLOCK_FRAMES, sigmoid(log_odds), np.float32)
+        return np.full(BLOCK_FRAMES, logistic(log_odds), np.float32)
 
 
 def is_speech(speech: Floats | None) -> bool:

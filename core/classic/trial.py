@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.classic.gplm import softmax
+from lookwho.core.arrays import Floats, softmax
 
 KEPT = 0.6  # per tick, of the evidence from lips and direction: a trial rests on about a second
 LIPS_WEIGHT = 0.8

@@ -10,7 +10,7 @@ import msgspec
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.ava import AvaFace
 from lookwho.core.formats.labels import read_rttm
-from lookwho.core.formats.text import read_text
+from lookwho.core.formats.text import read_json
 from lookwho.core.messages.fusion import Event
 from lookwho.core.metrics.faces import scores_at
 from lookwho.core.results import EVENTS, RERUN, SUMMARY, TURNS, read_events, refuse_newer
@@ -38,10 +38,7 @@ class Run:
     @functools.cached_property
     def facts(self) -> Facts:
         path = self.folder / SUMMARY
-        try:
-            facts = msgspec.json.decode(read_text(path), type=Facts) if path.exists() else Facts()
-        except msgspec.DecodeError as error:
-            raise BadInput(f"{path} is not a summary: {error}") from error
+        facts = read_json(path, Facts, "a summary") if path.exists() else Facts()
         if not facts.complete:
             log.warning("%s holds a run that did not finish", self.folder)
         return facts

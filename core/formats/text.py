@@ -6,10 +6,15 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from lookwho.core.errors import BadInput, Failure
 
 OPENING_CHARACTERS = 4096
+
+T = TypeVar("T")
 
 
 def read_text(path: Path) -> str:
@@ -24,6 +29,14 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
+
+
+def read_json(path: Path, kind: type[T], what: str) -> T:
+    """`what` completes "is not" in the message."""
+    try:
+        return msgspec.json.decode(read_text(path), type=kind)
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{path} is not {what}: {error}") from error
 
 
 @contextlib.contextmanager

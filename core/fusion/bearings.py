@@ -5,7 +5,7 @@ import numpy as np
 from lookwho.configs.rig import Rig
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import FRAME_S
-from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, Bearing, Box, Lens, wrap_deg
+from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, Bearing, Box, Lens, offsets_deg, wrap_deg
 from lookwho.core.messages.inputs import Poses
 
 SACCADE_DEG_S = 25.0  # faster than this, microphones on the head hear its motors above any speaker
@@ -69,8 +69,3 @@ class Compass:
         before, at, after = np.take(direction, [index - 1, index, index + 1], mode="wrap")
         between = np.clip((before - after) / min(2 * (before - 2 * at + after), -1e-9), -0.5, 0.5)
         return wrap_deg(float(AZIMUTHS_DEG[index] + between * AZIMUTH_STEP_DEG))
-
-
-def offsets_deg(azimuth_deg: float) -> Floats:
-    """How far each of AZIMUTHS_DEG lies from an azimuth, the short way round."""
-    return np.asarray((AZIMUTHS_DEG - azimuth_deg + 180) % 360 - 180)

@@ -9,12 +9,12 @@ import numpy as np
 
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import TICK_S
-from lookwho.core.fusion.bearings import Compass, offsets_deg
+from lookwho.core.fusion.bearings import Compass
 from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.faces import Track
 from lookwho.core.fusion.roster import Person
 from lookwho.core.fusion.voices import USUAL_LIKENESS, Memory
-from lookwho.core.geometry import AZIMUTHS_DEG, Bearing
+from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, offsets_deg
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import FaceReport
 

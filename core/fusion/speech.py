@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, sigmoid
+from lookwho.core.arrays import Floats, logistic
 from lookwho.core.fusion.evidence import COLUMN, Ears
 from lookwho.core.trained import Fit
 
@@ -28,4 +28,4 @@ def is_heard(evidence: Floats) -> bool:
 
 
 def anyone_speaks(evidence: Floats, fit: Fit) -> float:
-    return sigmoid(float(evidence @ (fit["any_speech"] if is_heard(evidence) else WITHOUT_SOUND)))
+    return float(logistic(evidence @ (fit["any_speech"] if is_heard(evidence) else WITHOUT_SOUND)))

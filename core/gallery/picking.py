@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S
+from lookwho.core.clock import BLOCK_SAMPLES, FRAME_S, FRAME_SAMPLES
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.sample import CROP_PX
 from lookwho.core.geometry import Box
@@ -47,7 +47,7 @@ def pick_speech(mono: Floats, detector: SpeechDetector) -> list[Floats]:
     """The stretches of speech, at a usual level; none if there is too little to know a voice by."""
     if not len(mono):
         return []
-    frames = np.pad(mono, (0, -len(mono) % BLOCK_SAMPLES)).reshape(-1, BLOCK_SAMPLES // BLOCK_FRAMES)
+    frames = np.pad(mono, (0, -len(mono) % BLOCK_SAMPLES)).reshape(-1, FRAME_SAMPLES)
     loud = float(np.percentile(np.sqrt(np.mean(frames**2, axis=1)), 97))
     frames = (frames / max(loud / SPEECH_RMS, float(np.abs(mono).max()), 1 / MAX_GAIN)).astype(np.float32)
     speech = np.flatnonzero(np.concatenate([*map(detector, frames.reshape(-1, BLOCK_SAMPLES))]) > 0.5)
@@ -73,7 +73,7 @@ def main_faces(picture: Picture, detector: FaceDetector) -> list[Detection]:
         scale = max(width / side, height / side, SEARCH_SIDES_PX[0] / side)
         size = max(round(width / scale), 1), max(round(height / scale), 1)
         found = detector(picture.cut(Box(0, 0, width, height), size, colour=True))
-        faces = [Detection(Box(*(value * scale for value in face.box)), face.score) for face in found]
+        faces = [Detection(face.box.scaled(scale), face.score) for face in found]
         if (largest := max((face.box.side for face in faces), default=0)) >= MIN_FACE_PX:
             return [face for face in faces if face.box.side >= BACKGROUND_SIZE * largest]
     return []

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Rig
 from lookwho.core.gallery.picking import main_faces
-from lookwho.core.geometry import Box
 from lookwho.core.hearing.localiser import Localiser
 from lookwho.core.lips.choice import lip_reader
 from lookwho.core.messages.inputs import Frames, Sound
@@ -47,10 +46,7 @@ def _lips_during_speech(
         if box is None or not settled:
             box, reader = faces[0].box, lip_reader(setup)
         region = box.square(1.5)
-        scale = REGION_PX / region.side
-        inside = Box(
-            *(scale * value for value in (box.x - region.x, box.y - region.y, box.width, box.height))
-        )
+        inside = box.shifted(-region.x, -region.y).scaled(REGION_PX / region.side)
         images = [picture.cut(region, (REGION_PX, REGION_PX), colour=False) for picture in frames.pictures]
         reader.watch(images, [inside] * len(images), hearing.lips_sound)
         if settled and (log_odds := reader.read()) is not None:

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.geometry import AZIMUTHS_DEG
+from lookwho.core.arrays import Floats, softmax, unit
+from lookwho.core.geometry import AZIMUTHS_DEG, SOUND_M_S
 from lookwho.core.hearing.channels import usable_pairs
-from lookwho.core.hearing.direction_cues import SOUND_M_S, Pair, Spectra, steering
-from lookwho.core.hearing.direction_net import Pass, shares
+from lookwho.core.hearing.direction_cues import Pair, Spectra, steering
+from lookwho.core.hearing.direction_net import Pass
 from lookwho.core.setup import Setup
 from lookwho.core.trained import fit_of
 
@@ -45,7 +45,7 @@ class SteeredResponse:
         if not scores:
             return np.zeros_like(AZIMUTHS_DEG)
         # The pairs hear the same echoes, so they count for less than their number.
-        ratio = shares(np.sum(scores, axis=0) / np.sqrt(len(scores))) * len(AZIMUTHS_DEG)
+        ratio = softmax(np.sum(scores, axis=0) / np.sqrt(len(scores))) * len(AZIMUTHS_DEG)
         return np.asarray(voiced * np.log(STRAY + (1 - STRAY) * ratio), np.float32)
 
 

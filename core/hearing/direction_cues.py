@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
+from lookwho.core.geometry import SOUND_M_S
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
 
-SOUND_M_S = 343.0
 WINDOW = 320
 HOP = 160
 FRAMES = BLOCK_SAMPLES // HOP

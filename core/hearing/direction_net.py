@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookwho.core.arrays import Floats
+from lookwho.core.arrays import Floats, softmax
 from lookwho.core.hearing.direction_cues import FEATURE_LIMIT, FEATURES, FRAMES, PHASORS, Cues
 from lookwho.core.trained import Fit
 
@@ -36,7 +36,7 @@ class Pass:
 
     def gradient(self, target: Floats) -> Fit:
         """Of the cross entropy between `target` and the shares that `score` gives."""
-        error = shares(self.score) - target
+        error = softmax(self.score) - target
         gradient = {"scale": self._support.sum(axis=0, keepdims=True) @ error}
         frames = self._fit["scale"] * error * (1 - np.exp(-self._support))
         spectrum = (BIN_WEIGHT * frames @ self._steer.T).view(np.complex64)
@@ -68,11 +68,6 @@ class Example(NamedTuple):
     def through(self, fit: Fit) -> Pass:
         phasors = (self.phasors * np.float32(1 / 127)).view(np.complex64)
         return Pass(fit, Cues(self.features * np.float32(FEATURE_LIMIT / 127), phasors), self.steer)
-
-
-def shares(score: Floats) -> Floats:
-    likelihood = np.exp(score - score.max())
-    return np.asarray(likelihood / likelihood.sum())
 
 
 def fit(examples: Sequence[Example], epochs: int, seed: int = 0) -> Fit:

@@ -33,8 +33,7 @@ MFCC_OVERLAP_SAMPLES = 400  # a whole window, so that pre-emphasis leaves no sea
 
 
 def mouth_of(frame: Image, face: Box) -> Image:
-    square = face.square(MOUTH_SIDE)
-    return cut(frame, square._replace(y=square.y + MOUTH_DROP * face.side), (MOUTH_PX, MOUTH_PX))
+    return cut(frame, face.square(MOUTH_SIDE).shifted(0, MOUTH_DROP * face.side), (MOUTH_PX, MOUTH_PX))
 
 
 def mfcc_of(samples: Floats) -> Floats:

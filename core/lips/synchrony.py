@@ -9,7 +9,7 @@ so a face in profile or a badly synchronised camera is soon left alone.
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image
+from lookwho.core.arrays import Floats, Image, logistic
 from lookwho.core.clock import BLOCK_FRAMES
 from lookwho.core.trained import Fit
 
@@ -58,7 +58,7 @@ class Synchrony:
         `mouths` are the frames not seen before, after the last one that was, if any.
         """
         self._motion[1 - len(mouths) :] = np.tanh(mouth_motion(mouths) / self._fit["motion_scale"])
-        self._talking[-len(moving) :] = 0.5 + 0.5 * np.tanh(moving / 2)
+        self._talking[-len(moving) :] = logistic(moving)
         in_step = IN_STEP_LOG_ODDS + self._evidence()
         both: Floats = -np.log(np.exp(-moving) + np.exp(-in_step) + np.exp(-moving - in_step))
         return both.astype(np.float32)

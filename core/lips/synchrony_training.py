@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.signal import fftconvolve
 
 from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S
+from lookwho.core.clock import FRAME_S, FRAME_SAMPLES
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.lips.lrasd import MFCC_OVERLAP_SAMPLES, frame_cepstra, mfcc_of, mouth_of
@@ -18,7 +18,6 @@ from lookwho.core.trained import Fit
 SIGNALS = 4
 VARIANTS = 4  # of each clip
 MIN_FRAMES = 500
-FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
 
 
 class Clip(NamedTuple):
@@ -59,7 +58,7 @@ def _variants(clip: Clip, random: np.random.Generator) -> Iterator[tuple[Floats,
         shifts = random.uniform(-1, 1, 2) * [0.125, 0.055]  # in sides of the face
         shifts = shifts + 0.018 * np.sin(times_s * random.uniform(2, 6, 2) + random.uniform(0, 6, 2))
         mouths = [
-            mouth_of(frame, box._replace(x=box.x + right * box.side, y=box.y + down * box.side))
+            mouth_of(frame, box.shifted(right * box.side, down * box.side))
             for frame, box, (right, down) in zip(clip.frames, clip.boxes, shifts, strict=False)
         ]
         heard = _in_a_room(mono, random) if variant % 2 else mono

@@ -1,6 +1,5 @@
 """The stage that searches a reduced frame for faces."""
 
-from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Detection, Detections, Glance
 from lookwho.core.parts import FaceDetector, Inputs
 
@@ -19,4 +18,4 @@ class Finder:
 
 def _scaled(face: Detection, scale: float) -> Detection:
     landmarks = None if face.landmarks is None else face.landmarks * scale
-    return Detection(Box(*(float(value * scale) for value in face.box)), face.score, landmarks)
+    return Detection(face.box.scaled(scale), face.score, landmarks)

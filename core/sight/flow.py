@@ -48,7 +48,7 @@ class Flow:
         steps = np.diff([window[:2] for window in windows], axis=0).tolist()
         steps.insert(0, steps[0])
         if self._last is None:
-            box = _shifted(box, windows[0].x - windows[-1].x, windows[0].y - windows[-1].y)
+            box = box.shifted(windows[0].x - windows[-1].x, windows[0].y - windows[-1].y)
             self._last, steps[0] = (crops.grey[0], windows[0]), [0, 0]
         pixel = box.side / FACE_PX
         width, height = (side * pixel for side in SEARCH_SIZE)
@@ -56,20 +56,18 @@ class Flow:
         patches = [_patch(_smooth(*self._last, area), REACH_PX, REACH_PX)]
         likenesses = np.zeros(len(steps))
         for index, (frame, window, step) in enumerate(zip(crops.grey, windows, steps, strict=True)):
-            search = _smooth(frame, window, _shifted(area, *step))
+            search = _smooth(frame, window, area.shifted(*step))
             likenesses[index], left, top = _seek(patches[-1], search)
             patches.append(_patch(search, left, top))
             steps[index] = step[0] + (left - REACH_PX) * pixel, step[1] + (top - REACH_PX) * pixel
-            area = _shifted(area, *steps[index])
+            area = area.shifted(*steps[index])
         self._last = crops.grey[-1], windows[-1]
         stack, same_face = np.array(patches), likenesses > LOST_LIKENESS
         fine, changes = _compare(stack[:-1], stack[1:])
         path = np.cumsum(steps + fine * pixel * same_face[:, None], axis=0).tolist()
         repeats = (stack[:-1] == stack[1:]).all(axis=(1, 2))
         motion = [self._spread(*frame) for frame in zip(changes * same_face, repeats, strict=True)]
-        return Moved(
-            [_shifted(box, *at) for at in path], np.array(motion, np.float32), float(likenesses.min())
-        )
+        return Moved([box.shifted(*at) for at in path], np.array(motion, np.float32), float(likenesses.min()))
 
     def _spread(self, change: float, repeated: bool) -> float:
         """A slow camera's frames come several times each: share the change out among them."""
@@ -78,10 +76,6 @@ class Flow:
             return self._motion if self._repeats < 4 else 0.0
         self._motion, self._repeats = change / (min(self._repeats, 4) + 1), 0
         return self._motion
-
-
-def _shifted(box: Box, x: float, y: float) -> Box:
-    return Box(box.x + x, box.y + y, box.width, box.height)
 
 
 def _smooth(frame: Image, window: Box, area: Box) -> Image:
@@ -126,6 +120,5 @@ def _compare(before: Floats, after: Floats) -> tuple[Floats, Floats]:
     )
     rest = np.abs(change - causes.mT @ amounts)[..., 0]
     mouth = rest[:, len(_RIGID) :].mean(axis=1) - rest[:, : len(_RIGID)].mean(axis=1)
-    return np.clip(-amounts[:, :2, 0], -1, 1), np.maximum(mouth, 0) / np.maximum(
-        mean.std(axis=1), MIN_CONTRAST
-    )
+    contrast = np.maximum(mean.std(axis=1), MIN_CONTRAST)
+    return np.clip(-amounts[:, :2, 0], -1, 1), np.maximum(mouth, 0) / contrast

@@ -45,8 +45,7 @@ class Redetector:
         area = Box(x - size[0] * scale / 2, y - size[1] * scale / 2, size[0] * scale, size[1] * scale)
         sightings = []
         for face in self._detector(picture.cut(area, size, colour=True)):
-            x, y, width, height = (value * scale for value in face.box)
-            box = Box(area.x + x, area.y + y, width, height)
+            box = face.box.scaled(scale).shifted(area.x, area.y)
             near = math.dist(box.centre, guess.centre) < reach * guess.side
             if near and face.score >= min_score and 0.55 < box.side / guess.side < 1.8:
                 self._proven |= face.score >= PROOF_SCORE

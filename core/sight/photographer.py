@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import cv2
 
+from lookwho.core.clock import EVENT_FRAME
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.sight import Portrait, Preview, Wish
@@ -13,7 +14,6 @@ from lookwho.core.picture import Picture
 PREVIEW_PX = 640  # the longer side
 PORTRAIT_PX = 320
 PORTRAIT_FACES = 2.5  # how many faces high
-EVENT_FRAME = 2  # the frame of a block at the event's time
 
 
 class Photographer:

@@ -47,7 +47,7 @@ class Region:
 
     def expected(self, tick: float, pose: Bearing, carry: Carry) -> Box:
         x, y = (self.speed * min(tick - self.tick, LAG_TICKS + 1)).tolist()
-        return carry(self.box._replace(x=self.box.x + x, y=self.box.y + y), self.pose, pose)
+        return carry(self.box.shifted(x, y), self.pose, pose)
 
     def windows(self, tick: int, poses: Sequence[Bearing], carry: Carry, *, cut: bool) -> tuple[Box, ...]:
         """Wider around a face that moves or is not held. On whole pixels, which are the cheapest to cut."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, LOOKAHEAD_S
+from lookwho.core.clock import EVENT_FRAME
 from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Crops, FaceReport
 from lookwho.core.parts import FacePrinter, Inputs, LipReader
@@ -16,7 +16,6 @@ from lookwho.core.sight.flow import Flow, Moved
 from lookwho.core.sight.follower import KEEP_SCORE, Follower, Redetector, Sighting
 from lookwho.core.sight.identity import Identity, Match
 
-FRAME_AT_T = BLOCK_FRAMES - round(LOOKAHEAD_S / FRAME_S)
 COAST_TICKS = 5  # how long a face that the follower misses is carried by its look alone
 COAST_LIKENESS = 0.85
 ABRUPT_LIKENESS = 0.8
@@ -98,7 +97,7 @@ class _Track:
         quality = seen.quality if seen and embedding is not None else 0.0
         lips = self._read(0.0 if self._always_read else crops.read_above, moved.motion)
         return FaceReport(
-            crops.tick, self.face, self._box, moved.motion, lips, embedding, quality, boxes[FRAME_AT_T]
+            crops.tick, self.face, self._box, moved.motion, lips, embedding, quality, boxes[EVENT_FRAME]
         )
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:

@@ -6,6 +6,8 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from lookwho.configs.rig import Rig
 from lookwho.core.messages.base import Message, Record
 from lookwho.core.setup import Setup
@@ -59,3 +61,6 @@ class Sources(NamedTuple):
     picture: Source  # gives `Frames`
     head: Source | None = None  # gives `Poses`
     rig: Rig | None = None  # of a recording that brings its own, which then stands for the run's
+
+    def fitted(self, setup: Setup) -> Setup:
+        return replace(setup, rig=self.rig or setup.rig)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-VIDEO_SUFFIXES = (
-    ".3gp .asf .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv"
-)
-SOUND_SUFFIXES = ".aac .ac3 .aif .aiff .amr .au .caf .flac .m4a .mka .mp3 .oga .ogg .opus .sph .w64 .wav .wma"
-RECORDINGS = frozenset(f"{VIDEO_SUFFIXES} {SOUND_SUFFIXES}".split())
+_VIDEOS = ".3gp .asf .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv"
+_SOUNDS = ".aac .ac3 .aif .aiff .amr .au .caf .flac .m4a .mka .mp3 .oga .ogg .opus .sph .w64 .wav .wma"
+RECORDINGS = frozenset(f"{_VIDEOS} {_SOUNDS}".split())
 PHOTOS = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 )
@@ -17,6 +15,14 @@ SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Informati
 
 def is_stray(path: Path) -> bool:
     return path.name.startswith(".") or path.name in SYSTEM_FOLDERS
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEOS.split()
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_stray(path))
 
 
 def media_in(folder: Path, suffixes: frozenset[str] = RECORDINGS) -> list[Path]:

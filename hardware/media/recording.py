@@ -12,6 +12,7 @@ from lookwho.configs.rig import Microphones
 from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
 from lookwho.core.clock import TICK_S, block_start_s
 from lookwho.core.errors import BadInput
+from lookwho.core.messages.base import Message
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.paths import shown
 from lookwho.core.setup import Setup
@@ -75,6 +76,12 @@ class Recording:
     def blocks(self) -> Iterator[tuple[Sound, Frames]]:
         """What `Pipeline.step` takes."""
         return zip(self.sounds(), self.frames(), strict=True)
+
+    def messages(self, first_tick: int = 0) -> Iterator[list[Message]]:
+        """The same, with the head's poses where they were recorded."""
+        blocks = zip(self.sounds(first_tick), self.frames(first_tick), strict=True)
+        for block, poses in zip(blocks, self.poses(first_tick), strict=False):
+            yield [*block, poses] if poses else [*block]
 
     def sounds(self, first_tick: int = 0) -> Iterator[Sound]:
         sounds = self._cut_sounds(first_tick)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import av
-import cv2
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats, Image
+from lookwho.core.arrays import Floats
 from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S, RATE_HZ, TICK_S, block_start_s
 from lookwho.core.geometry import Box
 from lookwho.core.messages.inputs import Frames, Poses, Sound
+from lookwho.hardware.media.encoding import VideoEncoder, layout_of
 from lookwho.hardware.media.tape import NOTE, NOTES_TITLE, tags_for
 
 X264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "20", "g": "50", "threads": "1"}
@@ -87,10 +87,7 @@ class _Part:
         self._file = av.open(f"file:{path.absolute()}", "w", "matroska", container_options=MUXER)
         self._file.metadata.update(tags_for(rig))
         self._tick = 0
-        self._video = self._file.add_stream("libx264", round(1 / FRAME_S), X264) if size else None
-        if self._video and size:
-            self._video.width, self._video.height = (side + side % 2 for side in size)
-            self._video.codec_context.colorspace = 6  # BT.601, which OpenCV converts to
+        self._video = VideoEncoder(self._file, size, X264) if size else None
         self._sound = self._add_track(RATE_HZ, max(channels, 1))
         self._notes = self._add_track(round(1 / TICK_S), NOTE.itemsize // 4)
         self._notes.metadata["title"] = NOTES_TITLE
@@ -107,22 +104,17 @@ class _Part:
         self._write(self._sound, samples[:, max(-first, 0) :], max(first, 0))
         for index, picture in enumerate(frames.pictures[:BLOCK_FRAMES], round(start_s / FRAME_S)):
             if self._video and index >= 0:
-                size = self._video.width, self._video.height
-                pixels = picture.cut(Box(0, 0, *size), size, colour=True)
-                planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
-                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-                frame.pts = index
-                self._file.mux(self._video.encode(frame))
+                size = self._video.size
+                self._video.add(picture.cut(Box(0, 0, *size), size, colour=True), index)
         self._tick += 1
 
     def close(self) -> None:
         with self._file:
             if self._video:
-                self._file.mux(self._video.encode(None))
+                self._video.flush()
 
     def _add_track(self, rate_hz: int, channels: int) -> av.AudioStream:
-        layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-        return self._file.add_stream("pcm_f32le", rate_hz, layout=layout)
+        return self._file.add_stream("pcm_f32le", rate_hz, layout=layout_of(channels))
 
     def _write(self, track: av.AudioStream, samples: Floats, first: int) -> None:
         packet = av.Packet(samples.T.astype("<f4").tobytes())

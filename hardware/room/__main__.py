@@ -7,10 +7,10 @@ from pathlib import Path
 from lookwho.core.errors import BadInput, Failure
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.film import filming
-from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers
 from lookwho.hardware.room.turning import scripted_poses, turning_scenario
 from lookwho.hardware.room.variety import Material, varied_scenario
+from lookwho.hardware.room.writing import write_recording
 
 
 def main(arguments: list[str] | None = None) -> int:

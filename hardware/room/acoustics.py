@@ -10,9 +10,9 @@ import numpy as np
 
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import RATE_HZ
+from lookwho.core.geometry import SOUND_M_S
 from lookwho.hardware.room.scenario import Walls
 
-SOUND_M_S = 343.0
 EARLY_SAMPLES = 720
 HALF_TAPS = 16  # of the filter that delays by a fraction of a sample; early responses are late by this much
 EARLY_TAPS = EARLY_SAMPLES + 2 * HALF_TAPS + 1

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 
 from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import FRAME_S, RATE_HZ
+from lookwho.core.clock import RATE_HZ
 from lookwho.core.formats.text import replacing
+from lookwho.hardware.media.encoding import VideoEncoder, layout_of
 
 QUICK = {"preset": "ultrafast", "crf": "21", "threads": "1"}
 SMALL = {"preset": "slow", "crf": "25", "threads": "1"}
@@ -22,10 +22,8 @@ class Film:
     ) -> None:
         self._file = file
         self._samples = self._frames = 0
-        if size:
-            self._video = file.add_stream("libx264", round(1 / FRAME_S), SMALL if small else QUICK)
-            self._video.width, self._video.height = size
-        self._layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
+        self._video = VideoEncoder(file, size, SMALL if small else QUICK) if size else None
+        self._layout = layout_of(channels)
         if small:
             self._audio = file.add_stream("aac", RATE_HZ, layout=self._layout, bit_rate=40_000)
         else:  # a lossy codec would disturb the phase between microphones
@@ -40,11 +38,14 @@ class Film:
         self._file.mux(self._audio.encode(sound))
 
     def add_frame(self, pixels: Image) -> None:
-        planes: Image = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
-        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-        frame.pts = self._frames
+        assert self._video is not None
+        self._video.add(pixels, self._frames)
         self._frames += 1
-        self._file.mux(self._video.encode(frame))
+
+    def flush(self) -> None:
+        if self._video:
+            self._video.flush()
+        self._file.mux(self._audio.encode(None))
 
 
 @contextlib.contextmanager
@@ -53,7 +54,5 @@ def filming(
 ) -> Iterator[Film]:
     """Without a size there is no picture. `small` trades time and exact sound for a smaller file."""
     with replacing(path) as partial, av.open(str(partial), "w") as file:
-        yield Film(file, channels, size, small)
-        for video in file.streams.video:
-            file.mux(video.encode(None))
-        file.mux(file.streams.audio[0].encode(None))
+        yield (film := Film(file, channels, size, small))
+        film.flush()

@@ -6,7 +6,16 @@ import math
 import numpy as np
 
 from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, FRAME_S, RATE_HZ, block_start_s, frame_times_s
+from lookwho.core.clock import (
+    BLOCK_FRAMES,
+    BLOCK_SAMPLES,
+    FRAME_S,
+    FRAME_SAMPLES,
+    RATE_HZ,
+    block_start_s,
+    frame_times_s,
+)
+from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.hardware.room import acoustics
 from lookwho.hardware.room.scenario import Scenario, Source, Spot
@@ -14,7 +23,6 @@ from lookwho.hardware.room.talkers import Phrase, read_samples
 
 SPEECH_RMS = 0.025  # of the direct sound at 1 m
 FADE_S = 0.06  # either side of a take
-FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
 BLEND_SAMPLES = 96  # from one frame's response to the next
 EARLY_FFT = 1536  # holds a frame, a blend and an early response
 LOOP_SAMPLES = 2**17
@@ -121,6 +129,6 @@ def _motor_noise(microphones_m: Floats, rng: np.random.Generator) -> Floats:
     pitch_hz = rng.uniform(180, 420)
     whine = np.exp(-0.5 * (((hz + pitch_hz / 2) % pitch_hz - pitch_hz / 2) / 6) ** 2)
     spectrum = np.fft.rfft(rng.standard_normal(RATE_HZ)) * (1 + 8 * whine) * hz / (hz**2 + 900**2)
-    delays_s = np.linalg.norm(microphones_m - MOTOR_M, axis=1)[:, None] / acoustics.SOUND_M_S
+    delays_s = np.linalg.norm(microphones_m - MOTOR_M, axis=1)[:, None] / SOUND_M_S
     noise = np.fft.irfft(spectrum * np.exp(-2j * np.pi * hz * delays_s))
     return np.asarray(noise / noise.std(), np.float32)

@@ -10,9 +10,9 @@ import numpy as np
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.clock import FRAME_S, RATE_HZ
 from lookwho.core.errors import BadInput
-from lookwho.core.formats.text import read_text
+from lookwho.core.formats.text import read_json
 from lookwho.core.geometry import Box
-from lookwho.hardware.media.folders import VIDEO_SUFFIXES, is_stray, media_in
+from lookwho.hardware.media.folders import is_video, media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 
@@ -47,7 +47,7 @@ class _Spans(msgspec.Struct):
 
 def read_talkers(folder: Path, *, from_s: float = 0.0) -> list[Talker]:
     """One talker per sub-folder. Speech before `from_s` of each clip is left out, to be enrolled from."""
-    people = sorted(path for path in folder.glob("*") if path.is_dir() and not is_stray(path))
+    people = subfolders(folder) if folder.is_dir() else []
     talkers = [talker for person in people if (talker := _read_talker(person, from_s)).phrases]
     if not talkers:
         raise BadInput(f"{folder} holds no talkers: it needs one sub-folder of clips with speech per person")
@@ -61,7 +61,7 @@ def clips_in(folder: Path) -> list[Path]:
 def _read_talker(folder: Path, from_s: float) -> Talker:
     phrases, rests = [], []
     spans = {path: found for path in clips_in(folder) if (found := speech_spans(path))}
-    filmed = {path: found for path, found in spans.items() if path.suffix.lower() in VIDEO_SUFFIXES.split()}
+    filmed = {path: found for path, found in spans.items() if is_video(path)}
     for path, found in (filmed or spans).items():
         phrases += [Phrase(path, max(start, from_s), end) for start, end in found]
         if filmed:  # lips part a little before the first sound
@@ -75,10 +75,7 @@ def speech_spans(path: Path) -> list[tuple[float, float]]:
     labels = path.with_suffix(".json")
     if not labels.exists():
         return loud_spans(read_samples(path))
-    try:
-        return sorted(msgspec.json.decode(read_text(labels), type=_Spans).speech)
-    except msgspec.DecodeError as error:
-        raise BadInput(f'{labels} should hold {{"speech": [[start_s, end_s], ...]}}: {error}') from error
+    return sorted(read_json(labels, _Spans, 'of the form {"speech": [[start_s, end_s], ...]}').speech)
 
 
 def loud_spans(samples: Floats) -> list[tuple[float, float]]:

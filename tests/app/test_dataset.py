@@ -10,7 +10,6 @@ import pytest
 
 from lookwho.actors.cluster import ray_session
 from lookwho.actors.node import private_node
-from lookwho.batch import gains_from_actors, run_job, steps, steps_on_actors
 from lookwho.cli import main
 from lookwho.core.errors import BadInput
 from lookwho.core.job import Job
@@ -20,6 +19,7 @@ from lookwho.core.results import read_summary, receiving
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.plan import plan
+from lookwho.replaying import gains_from_actors, run_job, steps, steps_on_actors
 from tests.hardware.media.making import write
 
 CLIP = PEOPLE_DIR / "ada/0.mp4"
@@ -133,13 +133,13 @@ def test_results_that_arrive_in_part_replace_nothing(tmp_path):
 
 
 def test_only_long_video_goes_to_the_actors_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("lookwho.batch.default_workers", lambda: 4)
+    monkeypatch.setattr("lookwho.replaying.default_workers", lambda: 4)
     video, sound = Job(str(CLIP), "a"), Job(str(quiet(tmp_path / "b.wav", 2)), "b")
     assert not gains_from_actors(video, None) and gains_from_actors(video, 2)
-    monkeypatch.setattr("lookwho.batch.LONG_S", 1)
+    monkeypatch.setattr("lookwho.replaying.LONG_S", 1)
     assert gains_from_actors(video, None) and not gains_from_actors(video, 1)
     assert not gains_from_actors(sound, None)
-    monkeypatch.setattr("lookwho.batch.default_workers", lambda: 2)
+    monkeypatch.setattr("lookwho.replaying.default_workers", lambda: 2)
     assert not gains_from_actors(video, None)
 
 

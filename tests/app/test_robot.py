@@ -33,7 +33,7 @@ from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.device import room_sources
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, standing
 from lookwho.hardware.room.talkers import read_talkers
-from lookwho.sitting import enrol_live
+from lookwho.live_enrolment import enrol_live
 from tests.hardware.media.test_tape import VERSION_1
 
 CLASSIC = Setup(Settings(engine="classic"))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from lookwho.bench.attention import follow, looks, noise_alone
+from lookwho.bench.closed_loop import follow, looks, noise_alone
 from lookwho.bench.direction import SQUARE, Trial, compare, recorded
 from lookwho.core.clock import RATE_HZ
 from lookwho.core.parts import Inputs

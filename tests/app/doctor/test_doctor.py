@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from lookwho.configs.head import Head, Servo
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES, TICK_S
+from lookwho.core.clock import FRAME_SAMPLES, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.rigs import read_rig, ready_rigs, rig_text
 from lookwho.core.geometry import Box
@@ -34,8 +34,6 @@ from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.loading import load_rig
 from tests.hardware.devices.rigs import PASSWORD, NetworkCamera, SoundServer
-
-FRAME_SAMPLES = BLOCK_SAMPLES // BLOCK_FRAMES
 
 
 def room_with(talker, rig=STEREO_RIG, azimuth_deg=22):

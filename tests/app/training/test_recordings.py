@@ -16,9 +16,9 @@ from lookwho.core.trained import fit_of, read_fit
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.conversation import Manner, converse
-from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, standing
 from lookwho.hardware.room.talkers import read_talkers
+from lookwho.hardware.room.writing import write_recording
 from lookwho.training import parts
 from lookwho.training.faces import recording_clips
 from lookwho.training.labelled import read_labelled

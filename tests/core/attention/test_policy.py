@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lookwho.bench.attention import follow, looks
+from lookwho.bench.closed_loop import follow, looks
 from lookwho.configs.head import Head
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.attention.places import Places

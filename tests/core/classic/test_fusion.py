@@ -3,8 +3,7 @@ import pytest
 
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.classic.fusion import TrialFusion
-from lookwho.core.fusion.bearings import offsets_deg
-from lookwho.core.geometry import Bearing, Box, Lens
+from lookwho.core.geometry import Bearing, Box, Lens, offsets_deg
 from lookwho.core.messages.fusion import GalleryChange
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Poses

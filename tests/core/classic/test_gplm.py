@@ -3,8 +3,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
+from lookwho.core.arrays import logistic
 from lookwho.core.classic.estimator import GPLM, GRID, Smoother, epanechnikov
-from lookwho.core.classic.gplm import Regression, logistic
+from lookwho.core.classic.gplm import Regression
 from lookwho.core.classic.trial import trial_table, union
 from lookwho.core.setup import Setup
 from lookwho.core.trained import fit_of

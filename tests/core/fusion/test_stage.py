@@ -5,9 +5,8 @@ import pytest
 
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.arrays import unit
-from lookwho.core.fusion.bearings import offsets_deg
 from lookwho.core.fusion.stage import Fusion
-from lookwho.core.geometry import Bearing, Box, Lens
+from lookwho.core.geometry import Bearing, Box, Lens, offsets_deg
 from lookwho.core.messages.fusion import GalleryChange
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Poses

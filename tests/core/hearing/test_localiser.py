@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from lookwho.bench.direction_rooms import RandomRoom, at_level, heard
 from lookwho.configs.rig import Microphones, Rig
 from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.errors import BadInput
-from lookwho.core.fusion.bearings import offsets_deg
-from lookwho.core.geometry import AZIMUTHS_DEG, wrap_deg
+from lookwho.core.geometry import AZIMUTHS_DEG, offsets_deg, wrap_deg
 from lookwho.core.hearing.channels import Mixer
 from lookwho.core.messages.inputs import Sound
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import build_stage
+from lookwho.hardware.room.random_rooms import RandomRoom, at_level, heard
 from lookwho.hardware.room.scenario import Spot, Walls
 from lookwho.hardware.room.talkers import clips_in, loud_spans, read_samples
 

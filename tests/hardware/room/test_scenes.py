@@ -17,11 +17,11 @@ from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.__main__ import main
 from lookwho.hardware.room.gathering import gathering
-from lookwho.hardware.room.recording import write_recording
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.hardware.room.truth import ground_truth
 from lookwho.hardware.room.variety import Material, varied_scenario
+from lookwho.hardware.room.writing import write_recording
 
 
 def test_varied_scenarios_are_seeded_consistent_and_varied(cast):

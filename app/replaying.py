@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import psutil
 
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.job import Job, sample
+from lookwho.core.machine import cores
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.pipeline import run_blocks
@@ -34,9 +34,8 @@ class Step(NamedTuple):
 
 def steps(recording: Recording, setup: Setup, *, two_cores: bool = True) -> Generator[Step, None, None]:
     """The one loop that both `lookwho replay` and `lookwho.replay` run."""
-    posed = zip(recording.blocks(), recording.poses(), strict=False)
-    blocks = ([*block, poses] if poses else block for block, poses in posed)
-    with contextlib.closing(run_blocks(recording.fitted(setup), blocks, two_cores=two_cores)) as stepped:
+    stepped = run_blocks(recording.fitted(setup), recording.messages(), two_cores=two_cores)
+    with contextlib.closing(stepped):
         for (sound, frames, *_), verdict in stepped:
             assert isinstance(sound, Sound) and isinstance(frames, Frames)
             yield Step(sound, frames, verdict)
@@ -134,5 +133,4 @@ def gains_from_actors(job: Job, workers: int | None) -> bool:
 
 def default_workers() -> int:
     """What this machine's cores and free memory allow."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, int(psutil.virtual_memory().available) // WORKER_BYTES))
+    return max(1, min(cores(), int(psutil.virtual_memory().available) // WORKER_BYTES))

@@ -1,91 +1,27 @@
-"""The loops that run inside actors: one that plays a device into the graph, and one that steps a stage."""
+"""The loop inside an actor that steps a stage."""
 
-import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from lookwho.actors.gate import Gate
 from lookwho.actors.news import News
-from lookwho.actors.protocol import Plan
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S, block_end_s
+from lookwho.actors.protocol import Plan, Send
+from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.hearing import Hearing
-from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.messages.sight import Crops, View
 from lookwho.core.parts import Inputs, Remembers, Stage
 from lookwho.core.wiring import build_stage
-from lookwho.hardware.devices.own_voice import OwnVoice
 from lookwho.hardware.devices.source import Feed
-
-Send = Callable[[Sequence[Message]], None]
 
 SNAPSHOT_TICKS = 5
 SPEAKING = 0.3  # fusion's belief from which a face counts as a speaker's
 # The shares of the deadline after which a tracker leaves out listeners' lips, all lips, and faces.
 HURRY, NO_LIPS, GIVE_UP = 0.4, 0.7, 0.9
-
-
-class DeviceJob:
-    """Gives a device's blocks at their time or, in a lossless run, as soon as there is room for them."""
-
-    def __init__(self, plan: Plan, news: News, send: Send) -> None:
-        assert plan.source is not None
-        self._plan, self._news, self._send = plan, news, send
-        source = plan.source.unpack()
-        self.hears = source.hears
-        self.own_voice = OwnVoice()
-        self._device = source.open(plan.setup, again=plan.again)
-        self._changed = threading.Condition()
-        self._allowed = -1
-        self._stopped = False
-        news.post(present=self._device.present)
-
-    def allow(self, tick: int) -> None:
-        with self._changed:
-            self._allowed = tick
-            self._changed.notify()
-
-    def stop(self) -> None:
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
-
-    def run(self, feed: Feed) -> None:
-        with contextlib.closing(self._device.blocks(feed)) as blocks:
-            for block in self._watched(blocks, feed.first_tick):
-                if not self._hold(block.tick, feed):
-                    return
-                if isinstance(block, Poses) and not block.poses:
-                    continue  # everyone keeps the last pose that they know
-                came_s = time.monotonic()
-                self._send([self.own_voice.mark(block) if isinstance(block, Sound) else block])
-                if isinstance(block, Frames):
-                    self._news.lose(frames=block.dropped)
-                else:
-                    self._news.lose(sound_s=block.lost_s if isinstance(block, Sound) else 0)
-                    self._news.stepped(came_s)
-
-    def _hold(self, tick: int, feed: Feed) -> bool:
-        with self._changed:
-            if self._plan.lossless:
-                self._changed.wait_for(lambda: self._stopped or tick <= self._allowed)
-            else:
-                self._changed.wait_for(lambda: self._stopped, max(block_end_s(tick) - feed.now_s(), 0))
-            return not self._stopped
-
-    def _watched(self, blocks: Iterator[Message], tick: int) -> Iterator[Message]:
-        while True:
-            with self._news.busy():
-                block = next(blocks, None)
-            if block is None:
-                break
-            yield block
-            tick = block.tick + 1
-        self._news.post(last_tick=tick - 1)
 
 
 class StageJob:
