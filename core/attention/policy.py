@@ -1,14 +1,13 @@
 """Chooses whom the head looks at, once a tick."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
-from lookwho.configs.head import Head
-from lookwho.core.attention.ears import APART_DEG, Ears
+from lookwho.core.attention.aim import ASIDE_DEG, Aim
 from lookwho.core.attention.floor import BREAK_S, Floor
+from lookwho.core.attention.motors import Motors
 from lookwho.core.attention.places import SAME_PLACE_DEG, Places, apart
+from lookwho.core.attention.subject import Subject, bearing_of, nearest_face
+from lookwho.core.attention.voice_map import APART_DEG, VoiceMap
 from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.fusion.bearings import Compass
@@ -19,30 +18,10 @@ from lookwho.core.messages.inputs import Poses
 from lookwho.core.setup import Setup
 
 FOR, AGAINST = 0.7, -1.5  # a block's support for a place that counts as a voice there, and as none
-SHORT_OF_VOICE_DEG = 4.0  # the face tells the rest, so the head never has to swing back
-VOICE_DEADBAND_DEG = 5.0
 SILENT = 0.2  # the chance that a face speaks, under which it is taken not to
 DOUBT_S = 1.2  # speech from where no face speaks, after which the mirror image is tried
 SIDESTEP_DEG = 30.0
-ASIDE_DEG = 4.0  # resting this far short of a face parts two people who would be mirror images by twice that
-SACCADE_DEG = 6.4  # in one block; following a walker takes less
-STILL_DEG = 2.4  # in one block; any more, and the motors are heard as a voice
-STILL_FRAMES = 3
-STIR_DEG = 0.15  # more than a reported pose flickers
 PARTED_DEG = 50.0  # images any nearer each other lie far to the side, where the ears are vague
-
-
-@dataclass
-class Subject:
-    """Whom the head looks at, or might."""
-
-    bearing: Bearing
-    person: str | None = None
-    face: int | None = None
-    within_deg: float = SAME_PLACE_DEG  # how far from `bearing` the face may turn up
-    doubt_s: float = 0.0
-    tries: int = 0  # looks taken to tell front from back
-    images_deg: Sequence[float] = ()  # where the voice was heard, until the face shows how true that was
 
 
 class Gaze:
@@ -50,29 +29,25 @@ class Gaze:
 
     def __init__(self, setup: Setup) -> None:
         self._settings, self._rig = setup.settings.attention, setup.rig
-        self._head = setup.rig.head or Head("ptu", "")
         self._compass = Compass(setup.rig)
         forward_m = {round(position[0], 2) for position in setup.rig.microphones.positions_m}
         self._mirrors = setup.rig.microphones.mount == "head" and len(forward_m) == 1  # side by side
-        self._ears, self._floor = Ears(self._compass), Floor(self._settings)
+        self._voices, self._floor = VoiceMap(self._compass), Floor(self._settings)
         self._places = Places()
         self._subject: Subject | None = None
         self._last_seen: Subject | None = None
-        self._pose, self._moved_deg = Bearing(), 0.0
-        self._side = 1.0  # of the subject, from which the head came
-        self._target: Bearing | None = None
-        self._manual = self._talked = self._still = self._stirred = False
-        self._last: Sequence[Bearing] = ()  # poses at the end of the block before, whose motors still ring
+        self._motors, self._aim = Motors(), Aim(setup, self._places, mirrors=self._mirrors)
+        self._manual = self._talked = False
 
     def point(self, bearing: Bearing) -> None:
         """Look there, whoever speaks, until `release`."""
         if not np.isfinite(bearing).all():
             raise BadInput(f"the head cannot point at {bearing.azimuth_deg}, {bearing.elevation_deg} degrees")
-        self._manual, self._target = True, self._reachable(bearing)
+        self._manual, self._aim.target = True, self._aim.reachable(bearing, self._motors.pose)
 
     def hold(self) -> None:
         """Stay at the latest pose until `release`."""
-        self.point(self._pose)
+        self.point(self._motors.pose)
 
     def release(self) -> None:
         if self._manual:
@@ -81,57 +56,49 @@ class Gaze:
     def step(self, verdict: Verdict | None, hearing: Hearing | None, poses: Poses | None) -> Bearing | None:
         """The three are about the same tick. Without the head's pose nothing sensed can be placed."""
         if poses is None or not poses.poses:
-            return self._target
-        self._pose, self._moved_deg = poses.poses[-1], float(np.ptp(poses.poses, axis=0).max())
-        # Most turns end early in a block. The rest of it is heard from a still head.
-        last = poses.poses[-STILL_FRAMES:]
-        self._still = bool(np.ptp(last, axis=0).max() < STIR_DEG)
-        self._stirred, self._last = (
-            bool(np.ptp([*self._last, *poses.poses], axis=0).max() > STIR_DEG),
-            last[-2:],
-        )
-        self._compass.update(Poses(poses.tick, last) if self._still else poses, None)
-        if self._moved_deg > SACCADE_DEG:  # the picture is smeared, and the motors are the loudest sound
-            return self._target
+            return self._aim.target
+        self._compass.update(self._motors.update(poses), None)
+        if self._motors.saccade:
+            return self._aim.target
         faces = [face for face in verdict.event.faces if face.azimuth_deg is not None] if verdict else []
         self._remember(faces)
         self._follow(faces)
         talks = hearing is not None and hearing.own_voice
         if talks or self._talked:  # the room rings on for a block
-            self._ears.hear(None)
+            self._voices.hear(None)
             self._floor.update(np.zeros(BLOCK_FRAMES), held=True)
         else:
             self._listen(verdict or Verdict(poses.tick, Event(0.0)), faces, hearing or Hearing(poses.tick))
         self._talked = talks
         if self._subject and not self._manual:
-            self._aim(self._subject)
-        return self._target
+            self._aim.at(self._subject, self._motors.pose, talking=self._floor.silence_s < BREAK_S)
+        return self._aim.target
 
     def _remember(self, faces: list[Face]) -> None:
         for face in faces:
             if face.person:
-                self._places.see(face.person, _bearing(face))
+                self._places.see(face.person, bearing_of(face))
 
     def _follow(self, faces: list[Face]) -> None:
         if subject := self._subject:
             same = (f for f in faces if f.id == subject.face or (f.person and f.person == subject.person))
-            face = next(same, None) or _nearest(faces, subject.bearing.azimuth_deg, subject.within_deg)
+            face = next(same, None) or nearest_face(faces, subject.bearing.azimuth_deg, subject.within_deg)
             subject.face = face.id if face else None
             if face:
-                subject.bearing, subject.person, self._last_seen = _bearing(face), face.person, subject
+                subject.bearing, subject.person, self._last_seen = bearing_of(face), face.person, subject
                 subject.within_deg = SAME_PLACE_DEG
 
     def _voices_deg(self, hearing: Hearing) -> list[float]:
         on_head = self._rig.microphones.mount == "head"
-        front_deg = self._pose.azimuth_deg if on_head else 0.0
-        direction, slight = self._compass.to_base(hearing.direction), self._moved_deg <= STILL_DEG
-        if not on_head or not self._stirred:
-            self._ears.hear(direction)
-        elif slight or self._still:
-            self._ears.hear_beside(direction, front_deg, new_voices=slight)
+        front_deg = self._motors.pose.azimuth_deg if on_head else 0.0
+        direction, slight = self._compass.to_base(hearing.direction), self._motors.slight
+        if not on_head or not self._motors.stirred:
+            self._voices.hear(direction)
+        elif slight or self._motors.stopped:
+            self._voices.hear_beside(direction, front_deg, new_voices=slight)
         else:
-            self._ears.skip()
-        return self._ears.voices_deg((place.azimuth_deg for place in self._places.of.values()), front_deg)
+            self._voices.skip()
+        return self._voices.voices_deg((place.azimuth_deg for place in self._places.of.values()), front_deg)
 
     def _listen(self, verdict: Verdict, faces: list[Face], hearing: Hearing) -> None:
         voices_deg = self._voices_deg(hearing)
@@ -139,7 +106,7 @@ class Gaze:
             subject
             for speaker in verdict.event.speakers
             if (subject := self._placed(speaker, verdict, faces))
-            and self._ears.support(subject.bearing.azimuth_deg) > AGAINST
+            and self._voices.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
         behind = self._behind(voices_deg, faces, verdict.event.speakers)
@@ -152,11 +119,15 @@ class Gaze:
         speech = np.full(BLOCK_FRAMES, float(bool(seen))) if hearing.speech is None else hearing.speech
         self._floor.update(speech, held=held)
         if subject and subject.face is not None and not subject.images_deg and self._floor.silence_s > TICK_S:
-            self._ears.fade()
+            self._voices.fade()
         familiar = any(self._places.near(deg)[1] for deg in voices_deg)
         if subject and held:
             self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
-        elif subject and self._ears.deaf and apart(self._pose, subject.bearing.azimuth_deg) > 2 * ASIDE_DEG:
+        elif (
+            subject
+            and self._voices.deaf
+            and apart(self._motors.pose, subject.bearing.azimuth_deg) > 2 * ASIDE_DEG
+        ):
             pass  # on the way, with nothing heard that could contradict the choice
         elif self._floor.taken(familiar=familiar) and (seen or voices_deg or speakers):
             heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
@@ -166,7 +137,11 @@ class Gaze:
 
     def _turn_to(self, subject: Subject, voices_deg: list[float]) -> None:
         before, self._subject = self._subject, subject
-        if voices_deg and self._mirrors and abs(apart(self._pose, voices_deg[0]) - 90) < PARTED_DEG / 2:
+        if (
+            voices_deg
+            and self._mirrors
+            and abs(apart(self._motors.pose, voices_deg[0]) - 90) < PARTED_DEG / 2
+        ):
             subject.within_deg = APART_DEG
         if len(voices_deg) > 1 and abs(wrap_deg(voices_deg[0] - voices_deg[1])) > PARTED_DEG:
             subject.images_deg = voices_deg
@@ -175,7 +150,7 @@ class Gaze:
 
     def _placed(self, speaker: Speaker, verdict: Verdict, faces: list[Face]) -> Subject | None:
         if face := next((face for face in faces if face.id == speaker.face), None):
-            return Subject(_bearing(face), face.person, face.id)
+            return Subject(bearing_of(face), face.person, face.id)
         if speaker.person in self._places.of:
             return Subject(self._places.of[speaker.person], speaker.person)
         told = [
@@ -189,7 +164,7 @@ class Gaze:
     ) -> Subject | None:
         """The remembered person behind whose voice this is, if it is not that of the person in front."""
         person = self._places.behind(voices_deg)
-        if not person and len(voices_deg) > 1 and (face := _nearest(faces, voices_deg[0])):
+        if not person and len(voices_deg) > 1 and (face := nearest_face(faces, voices_deg[0])):
             there = self._places.near(voices_deg[1])[1]
             if face.speaking < SILENT and any(s.person == there and s.face is None for s in named):
                 person = there
@@ -198,7 +173,7 @@ class Gaze:
     def _speaks(self, subject: Subject, speakers: list[Subject], *, by_ear: bool) -> bool:
         if subject.person and any(speaker.person == subject.person for speaker in speakers):
             return True
-        return by_ear and self._ears.support(subject.bearing.azimuth_deg) > FOR
+        return by_ear and self._voices.support(subject.bearing.azimuth_deg) > FOR
 
     def _heard(self, voice_deg: float, faces: list[Face], speakers: tuple[Speaker, ...]) -> Subject:
         """A place that fits the voice and where someone was seen, or else the voice's own azimuth.
@@ -206,17 +181,17 @@ class Gaze:
         The image in front lies on the way to the one behind, so it is passed over only for a good reason.
         """
         half_view_deg = (self._rig.camera.horizontal_fov_deg or 0) / 2 - SAME_PLACE_DEG
-        empty = apart(self._pose, voice_deg) < half_view_deg and not _nearest(faces, voice_deg)
+        empty = apart(self._motors.pose, voice_deg) < half_view_deg and not nearest_face(faces, voice_deg)
         named = {speaker.person for speaker in speakers if self._rig.microphones.mount == "base"}
         fitting = [
             (person not in named, apart(place, voice_deg), place)
             for person, place in self._places.of.items()
-            if self._ears.fits(place.azimuth_deg)
+            if self._voices.fits(place.azimuth_deg)
             and (empty or person in named or apart(place, voice_deg) < APART_DEG)
         ]
         bearing = min(fitting)[-1] if fitting else Bearing(voice_deg)
-        face = _nearest(faces, bearing.azimuth_deg)
-        return Subject(_bearing(face), face.person, face.id) if face else Subject(bearing)
+        face = nearest_face(faces, bearing.azimuth_deg)
+        return Subject(bearing_of(face), face.person, face.id) if face else Subject(bearing)
 
     def _check(self, subject: Subject, voices_deg: list[float], *, seen_speaking: bool) -> None:
         """Refine a voice's place, and where it may be a mirror image, look elsewhere to find out."""
@@ -244,49 +219,12 @@ class Gaze:
             return
         self._floor.open()
         if self._rig.microphones.mount == "head":
-            aside_deg = self._pose.azimuth_deg - np.copysign(SIDESTEP_DEG, self._pose.azimuth_deg)
+            aside_deg = self._motors.pose.azimuth_deg - np.copysign(
+                SIDESTEP_DEG, self._motors.pose.azimuth_deg
+            )
             self._subject = Subject(
                 Bearing(float(aside_deg), subject.bearing.elevation_deg), within_deg=0, tries=2
             )
-        elif (
-            self._places.of and self._rig.camera.mount == "head"
-        ):  # only eyes can tell; a second try comes back
+        elif self._places.of and self._rig.camera.mount == "head":
+            # Only eyes can tell. A second try comes back.
             self._subject = Subject(Bearing(mirror_deg), tries=subject.tries + 1)
-
-    def _aim(self, subject: Subject) -> None:
-        wanted, deadband_deg = self._reachable(subject.bearing), self._settings.deadband_deg
-        turn_deg = wanted.azimuth_deg - self._pose.azimuth_deg
-        if abs(turn_deg) > 2 * ASIDE_DEG:
-            self._side = -float(np.sign(turn_deg))
-        if self._mirrors and self._places.confused(wanted.azimuth_deg):
-            wanted = self._reachable(wanted._replace(azimuth_deg=wanted.azimuth_deg + self._side * ASIDE_DEG))
-        elif subject.face is None:
-            # Voices far to the side are heard nearer than they are, which is short enough.
-            heard_short = 65 <= abs(turn_deg) < 85
-            short_deg = 0 if heard_short else np.clip(turn_deg / 10, -SHORT_OF_VOICE_DEG, SHORT_OF_VOICE_DEG)
-            wanted = self._reachable(wanted._replace(azimuth_deg=float(wanted.azimuth_deg - short_deg)))
-        # The last few degrees can wait while the voice may yet prove to be behind: moving deafens the ears.
-        if subject.face is None or (subject.images_deg and self._floor.silence_s < BREAK_S):
-            deadband_deg = max(deadband_deg, VOICE_DEADBAND_DEG)
-        if np.abs(np.subtract(wanted, self._target or self._pose)).max() > deadband_deg:
-            self._target = wanted
-
-    def _reachable(self, bearing: Bearing) -> Bearing:
-        """In the gap that the head cannot reach, it keeps to the side that it is on."""
-        low, high = self._head.pan_limits_deg
-        azimuth_deg = wrap_deg(bearing.azimuth_deg)
-
-        def cost(pan_deg: float) -> float:
-            return abs(wrap_deg(pan_deg - azimuth_deg)) + 0.05 * abs(pan_deg - self._pose.azimuth_deg)
-
-        pan_deg = azimuth_deg if low <= azimuth_deg <= high else min(low, high, key=cost)
-        return Bearing(pan_deg, float(np.clip(bearing.elevation_deg, *self._head.tilt_limits_deg)))
-
-
-def _bearing(face: Face) -> Bearing:
-    return Bearing(face.azimuth_deg or 0.0, face.elevation_deg or 0.0)
-
-
-def _nearest(faces: list[Face], azimuth_deg: float, within_deg: float = SAME_PLACE_DEG) -> Face | None:
-    near = [face for face in faces if apart(_bearing(face), azimuth_deg) < within_deg]
-    return min(near, key=lambda face: apart(_bearing(face), azimuth_deg), default=None)

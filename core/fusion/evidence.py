@@ -4,18 +4,17 @@ import itertools
 import math
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from lookwho.core.arrays import Floats
 from lookwho.core.clock import TICK_S
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.ears import Ears
 from lookwho.core.fusion.faces import Track
 from lookwho.core.fusion.roster import Person
 from lookwho.core.fusion.voices import USUAL_LIKENESS, Memory
 from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, offsets_deg
-from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import FaceReport
 
 # The columns of a candidate's row, by cue.
@@ -38,7 +37,6 @@ COLUMN = {name: index for index, name in enumerate(itertools.chain(*COLUMNS.valu
 MOTION_SCALE = 0.012  # between a still mouth and a talking one
 FACE_SPREAD_DEG = 3.0
 VOICE_SPREAD_DEG = 5.0
-DIRECTION_FADE = 0.6  # per tick
 STAYS_S = 90.0  # how long someone out of view tends to stay where they were
 HIDDEN_S = 3.0  # and how long where the camera should see them, but does not
 BEHIND_CAMERA = 0.15  # how likely an unseen voice is to come from within the view, against elsewhere
@@ -52,45 +50,6 @@ class Candidate:
     report: FaceReport | None = None
     bearing: Bearing | None = None
     new: bool = False  # stands for everybody not yet met
-
-
-class Ears(msgspec.Struct):
-    """What is remembered of the last blocks' sound."""
-
-    speech: Floats | None = None  # in the frames of the last two blocks
-    direction: Floats | None = None  # of this block, in the base frame
-    lately: Floats | None = None  # the same, summed with a fade
-    before: Floats | None = None  # of the last block
-    at_times: Floats | None = (
-        None  # the likelihood summed, not its log: a second voice shows in the first's gaps
-    )
-    quiet_s: float = 0.0
-
-    def hear(self, hearing: Hearing | None, compass: Compass) -> None:
-        if hearing is None or hearing.speech is None:
-            self.speech = self.direction = self.lately = self.at_times = None
-            return
-        speech = hearing.speech * (not hearing.own_voice)
-        self.speech = np.concatenate(
-            [np.zeros_like(speech) if self.speech is None else self.speech[5:], speech]
-        )
-        self.quiet_s = 0.0 if self.speech[2:].max() > 0.5 else self.quiet_s + TICK_S
-        self.before = self.direction
-        self.direction = None if hearing.own_voice else compass.to_base(hearing.direction)
-        if self.direction is None and compass.turning and self.lately is not None:
-            # The head is on its way to the voice that it heard, which has not moved meanwhile.
-            self.direction = self.lately * (1 - DIRECTION_FADE) * speech.max()
-        if self.direction is None:
-            self.lately = self.at_times = None
-        else:
-            fade = DIRECTION_FADE * float(0.3 + 0.7 * self.speech[3:7].min())
-            self.lately = self.direction + (0 if self.lately is None else fade * self.lately)
-            share = np.maximum(np.exp(np.minimum(self.direction, 5)) - 1, 0)
-            self.at_times = share + (0 if self.at_times is None else fade * self.at_times)
-
-    @property
-    def paused(self) -> bool:
-        return self.speech is None or bool(self.speech[4:].max() < 0.3)
 
 
 def prior_and_memory(candidates: list[Candidate], ears: Ears, compass: Compass, tick: int) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lookwho.core.arrays import Floats, logistic
-from lookwho.core.fusion.evidence import COLUMN, Ears
+from lookwho.core.fusion.ears import Ears
+from lookwho.core.fusion.evidence import COLUMN
 from lookwho.core.trained import Fit
 
 # Bias, the last belief, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.

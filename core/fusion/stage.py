@@ -12,7 +12,8 @@ from lookwho.core.fusion import evidence, filter
 from lookwho.core.fusion.announce import Belief, announce
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.fusion.catalogue import Catalogue
-from lookwho.core.fusion.evidence import Candidate, Ears
+from lookwho.core.fusion.ears import Ears
+from lookwho.core.fusion.evidence import Candidate
 from lookwho.core.fusion.faces import Faces, Track
 from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.fusion.speech import anyone_speaks, speech_evidence

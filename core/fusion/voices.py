@@ -5,7 +5,7 @@ import numpy as np
 
 from lookwho.core.arrays import Floats, unit
 from lookwho.core.clock import TICK_S
-from lookwho.core.fusion.catalogue import Catalogue
+from lookwho.core.fusion.catalogue import Catalogue, Match
 from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.messages.hearing import Voice
 
@@ -105,12 +105,9 @@ class Voices:
             if match is None or match.margin < -TAKE_BACK or (match.name != person.name and match.margin > 0):
                 self._roster.take_name_back(person)
             return
-        # A face that matched nobody is not overruled by a voice, unless the gallery lacks that person's face.
-        if match and match.margin >= 0 and not (seen and self._faces.print_of(match.name) is not None):
-            bearer = self._roster.called(match.name)
-            if not (seen and bearer and bearer.looks):
-                self._roster.give_name(person, match.name, by_voice=True)
-                return
+        if match and self._may_name(match, seen=seen):
+            self._roster.give_name(person, match.name, by_voice=True)
+            return
         twin, likeness = self._twin(person, unit(heard.voice), seen=seen)
         told = twin is not None and min(heard.voice_s, twin.voice_s) >= SAME_VOICE_S
         if twin and told and likeness >= SAME_VOICE and (person.label or not seen):
@@ -118,12 +115,14 @@ class Voices:
             self._roster.merge(*((twin, person) if swap else (person, twin)))
         elif not seen and not looking:
             talked_s = max(person.spoken_s, heard.voice_s)
-            # Each of these doubts fades as the voice goes on: that it is enrolled, met already, or a face's.
-            wariness = 1 - (talked_s / HOLD_S) ** 2
-            enrolled = match is not None and (talked_s < TELLING_S or match.margin > -0.25 * wariness)
-            met = likeness > SAME_VOICE * (1 - wariness)
-            if not (enrolled or met or (in_view and talked_s < TELLING_S)):
+            if _is_stranger(talked_s, match, likeness, faces_in_view=bool(in_view)):
                 self._roster.make_guest(person)
+
+    def _may_name(self, match: Match, *, seen: bool) -> bool:
+        """A face that matched nobody is not overruled by a voice, unless the gallery lacks that person's."""
+        bearer = self._roster.called(match.name)
+        has_another_face = self._faces.print_of(match.name) is not None or bool(bearer and bearer.looks)
+        return match.margin >= 0 and not (seen and has_another_face)
 
     def _twin(self, person: Person, voice: Floats, *, seen: bool) -> tuple[Person | None, float]:
         """Whose voice is most like this, where one of the two is a guest who has never been seen."""
@@ -134,6 +133,14 @@ class Voices:
             if not (seen and (other.looks or other.name))
         ]
         return max(likeness, key=lambda pair: pair[1], default=(None, -1.0))
+
+
+def _is_stranger(talked_s: float, match: Match | None, likeness: float, *, faces_in_view: bool) -> bool:
+    """Each of these doubts fades as a voice goes on: that it is enrolled, met already, or a face's."""
+    wariness = 1 - (talked_s / HOLD_S) ** 2
+    enrolled = match is not None and (talked_s < TELLING_S or match.margin > -0.25 * wariness)
+    met = likeness > SAME_VOICE * (1 - wariness)
+    return not (enrolled or met or (faces_in_view and talked_s < TELLING_S))
 
 
 def _clearness(heard: Person) -> float:

@@ -11,7 +11,6 @@ from lookwho.configs.rig import Rig
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.config import read_config
 from lookwho.core.geometry import Bearing, Box
-from lookwho.core.messages.inputs import Poses
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
@@ -20,6 +19,7 @@ from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.hardware.room.truth import ground_truth
+from lookwho.hardware.room.turning import scripted_poses
 from lookwho.hardware.room.variety import Material, varied_scenario
 from lookwho.hardware.room.writing import write_recording
 
@@ -47,16 +47,19 @@ def test_in_a_gathering_one_joins_and_one_leaves(cast):
     assert all(person.takes for person in people)
 
 
-def test_a_recording_reads_back_as_the_room_rendered_it(cast, tmp_path):
+@pytest.mark.parametrize("turning", [False, True])
+def test_a_recording_reads_back_as_the_room_rendered_it(cast, tmp_path, turning):
     scenario = replace(varied_scenario(Material(cast), 3, seed=2), frame_size=(320, 180))
     room = Room(scenario)
-    poses = [Poses(tick, tuple(Bearing(tick + frame / 5) for frame in range(5))) for tick in room.ticks]
-    path = write_recording(scenario, tmp_path, "scene", poses=poses)
+    poses = scripted_poses(scenario) if turning else [held(tick) for tick in room.ticks]
+    path = write_recording(scenario, tmp_path, "scene", poses=poses if turning else ())
     rig = read_config(tmp_path / "scene.rig.toml", Rig)
     assert rig == scenario.rig
-    blocks = list(Recording(path, rig.microphones).blocks())
-    assert len(blocks) == len(poses)
-    for (sound, frames), block in list(zip(blocks, poses, strict=True))[1:-1]:
+    blocks = list(Recording(path, rig.microphones).messages())
+    assert len(blocks) == len(poses) + turning  # a run's recording holds its last block whole
+    assert any(block.poses[0].azimuth_deg for block in poses) == turning
+    for (sound, frames, *recorded), block in list(zip(blocks, poses, strict=False))[1:-1]:
+        assert not turning or np.allclose(recorded[0].poses, block.poses)
         assert np.abs(sound.samples - room.sound(block).samples).max() < 1e-4
         read, drawn = (
             f.pictures[2].cut(Box(0, 0, 320, 180), (320, 180), colour=False)

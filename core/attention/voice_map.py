@@ -19,7 +19,7 @@ WIDTH_DEG = 8.0  # how far a voice's peak may lie from the speaker
 APART_DEG = 25.0
 
 
-class Ears:
+class VoiceMap:
     """Sums evidence for each azimuth, never below zero, so that a new voice starts level with all others.
 
     A pair of microphones hears each voice twice, in front and behind. When the pair turns, the false one
