@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lookwho.core.errors import BadInput
 
-_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+]+://.*", re.DOTALL)
+_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,31}://.*", re.DOTALL)  # bounded, or a search is quadratic
 
 
 def user_path(given: str | Path) -> Path:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from lookwho.core.hearing.direction_net import fit, shares
+from lookwho.core.arrays import softmax
+from lookwho.core.hearing.direction_net import fit
 from lookwho.core.setup import Setup
 from lookwho.core.trained import fit_of
 from lookwho.hardware.room.talkers import clips_in, read_samples
@@ -15,7 +16,7 @@ def blocks(data):
 
 
 def loss(arrays, blocks):
-    return np.mean([-block.target @ np.log(shares(block.through(arrays).score)) for block in blocks])
+    return np.mean([-block.target @ np.log(softmax(block.through(arrays).score)) for block in blocks])
 
 
 def test_the_gradient_is_the_slope_of_the_loss(blocks):

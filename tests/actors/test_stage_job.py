@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lookwho.actors import jobs
+from lookwho.actors import stage_job
 from lookwho.actors.news import News
 from lookwho.actors.protocol import Plan
 from lookwho.core.geometry import Box
@@ -26,9 +26,9 @@ def tracker(monkeypatch):
             now.s += now.follow_s + now.lips_s * read
             return [FaceReport(crops.tick, crops.face, None, lips=np.zeros(5) if read else None)]
 
-    monkeypatch.setattr(jobs, "build_stage", lambda *_: Costly())
-    monkeypatch.setattr(jobs, "time", SimpleNamespace(monotonic=lambda: now.s))
-    job = jobs.TrackerJob(Plan("tracker", Setup(), False, False, {}), News(), sent.extend)
+    monkeypatch.setattr(stage_job, "build_stage", lambda *_: Costly())
+    monkeypatch.setattr(stage_job, "time", SimpleNamespace(monotonic=lambda: now.s))
+    job = stage_job.TrackerJob(Plan("tracker", Setup(), False, False, {}), News(), sent.extend)
     ticks, image = iter(range(100)), np.zeros((1, 1), np.uint8)
 
     def step(follow_s, lips_s):
