@@ -27,8 +27,9 @@ fit = $(BIN)/lookwho train $(2) --parts $(1) --out $(SET)/$(1).npz && install -m
 
 fits: .venv/installed
 	rm -rf $(SET)
-	$(COMPOSE) $(DATA)/talkers --stranger s30 --enrolment $(SET)/voices --out $(SET)/filmed
-	$(COMPOSE) --seed 100 --count 30 --seconds 20 --out $(SET)/heard
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --enrolment $(SET)/voices --count 40 --out $(SET)/filmed
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --turning --seed 50 --count 24 --out $(SET)/turning
+	$(COMPOSE) --seed 100 --count 60 --seconds 20 --out $(SET)/heard
 	$(BIN)/lookwho enroll --from $(DATA)/people --gallery $(SET)/gallery.db
 	$(BIN)/lookwho enroll --from $(SET)/voices --gallery $(SET)/gallery.db
 	$(call fit,svm,$(SET)/filmed)
@@ -37,7 +38,7 @@ fits: .venv/installed
 	$(call fit,hmm,$(DATA)/talkers)
 	$(call fit,synchrony,$(DATA)/people)
 	$(call fit,direction,$(DATA)/talkers $(DATA)/voices/people)
-	$(call fit,fusion,$(SET)/filmed $(SET)/heard --gallery $(SET)/gallery.db)
+	$(call fit,fusion,$(SET)/filmed $(SET)/turning $(SET)/heard --gallery $(SET)/gallery.db)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -61,6 +61,10 @@ class FaceDetector(Protocol):
 class LipReader(Protocol):
     """Reads one face."""
 
+    @property
+    def in_step(self) -> float:
+        """At the last `read`, the evidence that this mouth makes the sound; zero if it cannot tell."""
+
     def watch(self, frames: Sequence[Image], boxes: Sequence[Box], sound: Floats | None) -> None:
         """Take the next block, cheaply: five grey images, the face's box in each, and `lips_sound`."""
 

@@ -52,14 +52,7 @@ class TurnTracker:
         return self._close(math.inf, math.inf)
 
     def _extend(self, part: Turn) -> None:
-        turn = self.open.get(part.person, part)
-        share = part.duration_s / (turn.duration_s + part.duration_s)
-        self.open[part.person] = replace(
-            part,
-            start_s=min(turn.start_s, part.start_s),
-            end_s=max(turn.end_s, part.end_s),
-            confidence=turn.confidence + share * (part.confidence - turn.confidence),
-        )
+        self.open[part.person] = _joined(self.open.get(part.person, part), part)
 
     def _close(self, now_s: float, longest_s: float) -> list[Turn]:
         over = [
@@ -69,7 +62,21 @@ class TurnTracker:
         ]
         for turn in over:
             del self.open[turn.person]
-        return [replace(turn, confidence=round(turn.confidence, 3)) for turn in over]
+        return [_rounded(turn) for turn in over]
+
+
+def _joined(turn: Turn, part: Turn) -> Turn:
+    share = part.duration_s / (turn.duration_s + part.duration_s)
+    return replace(
+        part,
+        start_s=min(turn.start_s, part.start_s),
+        end_s=max(turn.end_s, part.end_s),
+        confidence=turn.confidence + share * (part.confidence - turn.confidence),
+    )
+
+
+def _rounded(turn: Turn) -> Turn:
+    return replace(turn, confidence=round(turn.confidence, 3))
 
 
 def note_alias(aliases: dict[str, str], old: str, new: str) -> None:
@@ -92,7 +99,13 @@ def turns_of(events: Iterable[Event], aliases: Mapping[str, str] | None = None) 
     """With hindsight: a guest who proved to be someone else was that person all along."""
     tracker = TurnTracker()
     turns = [turn for event in events for turn in tracker.add(event, aliases)] + tracker.finish()
-    return sorted(turns, key=lambda turn: (turn.start_s, turn.person))
+    joined: list[Turn] = []
+    for turn in sorted(turns, key=lambda turn: (turn.person, turn.start_s)):
+        # Dating a turn back may shorten the pause before it to a breath.
+        if joined and joined[-1].person == turn.person and turn.start_s - joined[-1].end_s < BRIDGE_S + 1e-6:
+            turn = _rounded(_joined(joined.pop(), turn))
+        joined.append(turn)
+    return sorted(joined, key=lambda turn: (turn.start_s, turn.person))
 
 
 def turns_as_told(events: Iterable[Event]) -> list[Turn]:

@@ -30,6 +30,8 @@ def changed_share(mask: Image) -> float:
 
 
 class BetaBinomialReader:
+    in_step = 0.0
+
     def __init__(self, setup: Setup | None = None) -> None:
         self._faces: list[Image] = []
 

@@ -23,7 +23,8 @@ SAME_PLACE_S = 4.0
 class Track(msgspec.Struct):
     face: int
     person: int
-    reported_tick: int
+    first_tick: int
+    reported_tick: int = 0
     box: Box | None = None
     look: Floats | None = None  # the sum of its embeddings, weighted by quality
     looks_taken: int = 0
@@ -31,6 +32,7 @@ class Track(msgspec.Struct):
     doubtful: bool = True
     # What `evidence` remembers of the mouth.
     lips: float = 0.0
+    in_step: float = 0.0
     motion: float = 0.0
     idle_motion: float = 0.0
     rest_motion: float | None = None
@@ -82,7 +84,10 @@ class Faces:
         if match and match.margin >= 0 and self._has_best_claim(track, match.name):
             if person.name not in (None, match.name):
                 person = self._disown(track)
+            voice = None if person.label else self._voice_from(track)
             person = self._roster.give_name(person, match.name, by_voice=False)
+            if voice and voice is not person and (voice.named_by_voice or not voice.name):
+                self._roster.merge(voice, person)
         elif earlier and likeness >= SEEN_BEFORE and person.name is None:
             person = self._roster.merge(person, earlier)
         track.doubtful = (
@@ -98,21 +103,28 @@ class Faces:
         """Gives a face that matches nobody a label: that of a voice just heard from there, or a new one."""
         if person.label:
             return person
+        if (voice := self._voice_from(track)) is None:
+            self._roster.make_guest(person)
+            return person
+        if self._gallery.print_of(voice.name) is not None:  # that person has another face
+            self._roster.take_name_back(voice)
+        return self._roster.merge(person, voice)
+
+    def _voice_from(self, track: Track) -> Person | None:
+        """Someone known only by their voice, which has just come from where this face is."""
         bearing = self._compass.of_face(track.box) if track.box else None
         for other in self._roster.persons.values():
             if (
                 bearing
                 and other.label
                 and not other.looks
-                and self._gallery.print_of(other.name) is None
                 and other.azimuth_deg is not None
                 and abs(wrap_deg(other.azimuth_deg - bearing.azimuth_deg)) < SAME_PLACE_DEG
                 and (track.reported_tick - other.placed_tick) * TICK_S < SAME_PLACE_S
                 and other.key not in self._in_view()
             ):
-                return self._roster.merge(person, other)
-        self._roster.make_guest(person)
-        return person
+                return other
+        return None
 
     def _seen_before(self, look: Floats, track: Track) -> tuple[Person | None, float]:
         """The most alike of those who are not in view. Only a later arrival gives up its label."""

@@ -3,14 +3,13 @@
 import numpy as np
 
 from lookwho.core.arrays import Floats
-from lookwho.core.fusion.evidence import COLUMN, CUES, Candidate
+from lookwho.core.fusion.evidence import CUES, Candidate
 from lookwho.core.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
 LEAST_UNSEEN = 0.5  # a voice alone is soon surer, and a wrong label costs more than a late one
-LEAST_SECOND = 0.25  # and a second: lower, since the quieter of two voices seldom makes itself sure
-LEAST_KEPT = 0.03  # lower still for a face that was speaking: the interrupted tend to finish their word
-MIRROR_PENALTY = 5.0
+LEAST_SECOND = 0.4  # and a second: lower, since the quieter of two voices seldom makes itself sure
+LEAST_KEPT = 0.12  # lower still for a face that was speaking: the interrupted tend to finish their word
 WAS_SPEAKING = 0.5
 
 SHOWN_CUES = {
@@ -23,13 +22,11 @@ _SHOWN = np.array([[cue in cues for cue in CUES] for cues in SHOWN_CUES.values()
 
 
 def scores(rows: Floats, fit: Fit) -> Floats:
-    """Each candidate's log weight for speaking alone, and for being one of two."""
-    weights: Floats = rows @ fit["who"]
-    # A peak that a face explains is no sign of a second voice at its mirror image, which a turning head
-    # often puts on someone. The training scenes have a still head, so this is not fitted.
-    face, now = rows[..., COLUMN["face"]], np.maximum(rows[..., COLUMN["now"]], 0)
-    weights[..., 1] -= MIRROR_PENALTY * (1 - face) * now * (face * now).max(axis=-1, keepdims=True)
-    return weights
+    """Each candidate's log weight for speaking alone, and for being one of two.
+
+    It is a weighted sum of the evidence, which a few hidden units correct where cues depend on each other.
+    """
+    return np.asarray(rows @ fit["who"] + np.tanh(rows @ fit["hidden"]) @ fit["hidden_who"])
 
 
 def states(weights: Floats) -> Floats:
@@ -62,9 +59,15 @@ def choose(joint: Floats, candidates: list[Candidate], was_speaking: Floats) -> 
         return []
     together = joint[first] + joint[:, first]
     together[first] = 0
+    if not _placed(leader):  # by sound alone, two at once cannot be told from one who sounds like both
+        together *= [_placed(candidate) for candidate in candidates]
     kept = (was_speaking > WAS_SPEAKING) & [candidate.track is not None for candidate in candidates]
     odds = together / np.where(kept, LEAST_KEPT, LEAST_SECOND)
     return [first, int(odds.argmax())] if odds.max() > 1 else [first]
+
+
+def _placed(candidate: Candidate) -> bool:
+    return candidate.track is not None or candidate.person.azimuth_deg is not None
 
 
 def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:

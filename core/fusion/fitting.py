@@ -28,8 +28,10 @@ from lookwho.core.setup import Enrolled, Setup
 from lookwho.core.trained import Fit
 
 REAL_LIPS_LOG_ODDS = -1.0  # people in conversation move their lips less clearly than those who recite
+REAL_IN_STEP = 0.5  # and turn their heads
 ENOUGH_EXAMPLES = 10_000
-PENALTY = 8.0  # per round
+WHO = ("who", "hidden", "hidden_who")  # the arrays of `filter.scores`
+PENALTY = 30.0  # per round
 OVERLAP_WEIGHT = 2.0  # people talk over each other twice as much in meetings as in composed scenes
 WRONG_NAME_COST = 1.5  # of giving a newcomer's speech to a face or a name, against any other error
 
@@ -79,7 +81,9 @@ def handicaps(lesson: Lesson) -> Iterator[Lesson]:
 def _with_lips_moved(lesson: Lesson, log_odds: float) -> Lesson:
     def move(message: Message) -> Message:
         if isinstance(message, FaceReport) and message.lips is not None:
-            return msgspec.structs.replace(message, lips=message.lips + log_odds)
+            return msgspec.structs.replace(
+                message, lips=message.lips + log_odds, in_step=message.in_step * REAL_IN_STEP
+            )
         return message
 
     return replace(lesson, ticks=[Inputs(tick.tick, list(map(move, tick.messages))) for tick in lesson.ticks])
@@ -153,13 +157,13 @@ def _fit_examples(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
     evidence = np.array([example.any_speech for example in met])
     anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
     return {
-        "who": _fit_who([example for example in met if example.speakers], start["who"], penalty),
+        **_fit_who([example for example in met if example.speakers], start, penalty),
         "any_speech": np.where(evidence.any(axis=0), anyone.coef_[0], start["any_speech"]),
     }
 
 
-def _fit_who(met: Sequence[Example], start: Floats, penalty: float) -> Floats:
-    """The weights under which the true speakers are likeliest. A hidden layer gains nothing held out."""
+def _fit_who(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
+    """The weights under which the true speakers are likeliest."""
     by_size: defaultdict[int, list[Example]] = defaultdict(list)
     for example in met:
         by_size[len(example.rows)].append(example)
@@ -174,19 +178,32 @@ def _fit_who(met: Sequence[Example], start: Floats, penalty: float) -> Floats:
     # Data that is scant, or lacks a cue, only adjusts the weights that it started from.
     scant = len(met) < ENOUGH_EXAMPLES or not np.any([e.rows.any(axis=0) for e in met], axis=0).all()
 
+    begin = np.concatenate([start[name].ravel() for name in WHO])
+
+    def unpacked(flat: Floats) -> Fit:
+        parts = np.split(flat, np.cumsum([start[name].size for name in WHO])[:-1])
+        return {name: part.reshape(start[name].shape) for name, part in zip(WHO, parts, strict=True)}
+
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
-        weights = flat.reshape(start.shape)
-        away = weights - start * scant
-        loss, gradient = penalty * float(np.square(away).sum()) / 2, penalty * away
+        weights, away = unpacked(flat), flat - begin * scant
+        loss, gradient = penalty * float(away @ away) / 2, penalty * away
         for rows, costs, first, second in batches:
-            joint = filter.states(rows @ weights)
+            joint = filter.states(filter.scores(rows, weights))
             truth = np.arange(len(rows)), first, second
             loss -= float(costs @ np.log(joint[truth] + 1e-12))
             joint[truth] -= 1
             alone = np.diagonal(joint, axis1=1, axis2=2)
             error = np.stack([alone, filter.marginals(joint) - alone], axis=-1) * costs[:, None, None]
-            gradient += rows.reshape(-1, len(CUES)).T @ error.reshape(-1, 2)
-        return loss, gradient.ravel()
+            gradient += _backward(rows.reshape(-1, len(CUES)), error.reshape(-1, 2), weights)
+        return loss, gradient
 
-    best = minimize(loss_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 200})
-    return np.reshape(best.x, start.shape)
+    return unpacked(
+        minimize(loss_and_gradient, begin, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
+    )
+
+
+def _backward(rows: Floats, error: Floats, weights: Fit) -> Floats:
+    """The gradient for the arrays of WHO, given that for `filter.scores`."""
+    hidden = np.tanh(rows @ weights["hidden"])
+    inner = error @ weights["hidden_who"].T * (1 - hidden**2)
+    return np.concatenate([rows.T @ error, rows.T @ inner, hidden.T @ error], axis=None)

@@ -20,8 +20,12 @@ def speech_evidence(rows: Floats, ears: Ears, spoke: float) -> Floats:
     if ears.speech is None:
         return np.array(seen)
     speech = ears.speech  # the tick itself is frames 2 to 6
-    sure = float(np.clip(np.log((speech[3:8].mean() + 1e-3) / (1.001 - speech[3:8].mean())), -5, 5)) / 5
-    return np.array([*seen, sure, *speech.reshape(5, 2).mean(axis=1)])
+    # The detector ranks well even where it is unsure, as in noise and from afar: its low range counts too.
+    log_odds = np.log((speech + 1e-3) / (1.001 - speech)) / 5
+    at_a_face = (max(faces[:, COLUMN[name]], default=0) for name in ("heard", "heard_moving", "in_step"))
+    holder_moves = faces[:, COLUMN["speaking"]] @ faces[:, COLUMN["motion"]]
+    pairs = (values.reshape(5, 2).mean(axis=1) for values in (speech, log_odds))
+    return np.concatenate([seen, *pairs, [*at_a_face, holder_moves]])
 
 
 def is_heard(evidence: Floats) -> bool:

@@ -168,12 +168,14 @@ class Fusion:
         match = self._voice_prints.nearest(window.embedding) if window else None
         absent = match and all(candidate.person.name != match.name for candidate in candidates)
         margin = match.margin if match and absent else -1
-        return np.hstack([
-            evidence.prior_and_memory(candidates, ears, self._compass, tick),
-            mouths := evidence.lips_and_mouth(candidates, ears),
-            evidence.direction(candidates, mouths, ears, self._compass, tick),
-            evidence.voice(candidates, self.state.voices, self._voice_prints, margin),
-        ])  # fmt: skip
+        rows: list[evidence.Row] = [{} for _ in candidates]
+        evidence.add_prior(rows, candidates, self._compass, tick)
+        evidence.add_memory(rows, candidates, ears, tick)
+        evidence.add_lips(rows, candidates)
+        evidence.add_mouth(rows, candidates, ears)
+        evidence.add_direction(rows, candidates, ears, self._compass, tick)
+        evidence.add_voice(rows, candidates, self.state.voices, self._voice_prints, margin)
+        return evidence.table(rows)
 
     def _believe(self, candidates: list[Candidate], rows: Floats, tick: int) -> list[int]:
         """Moves the belief in each person on by a tick, and returns which candidates to report."""

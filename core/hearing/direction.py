@@ -16,7 +16,7 @@ MAX_PAIRS = 4
 SPARE_PAIRS = 4  # for when a microphone dies
 WIDEST_M = 0.35  # beyond this a short frame no longer holds the same sound at both microphones
 STRAY = 0.03  # the share of blocks whose evidence is about something else
-SPEECH_FLOOR = 0.1
+SPEECH_FLOOR = 0.02
 
 
 class SteeredResponse:

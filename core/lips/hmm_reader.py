@@ -18,6 +18,8 @@ CATCH_UP_FRAMES = 2 * BLOCK_FRAMES  # how far back a read goes after a pause
 
 
 class HmmReader:
+    in_step = 0.0
+
     def __init__(self, setup: Setup) -> None:
         self._find_units = UnitFinder(setup)
         self._classify = Classifier(fit_of("hmm", setup))

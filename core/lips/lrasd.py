@@ -15,8 +15,8 @@ from lookwho.core.clock import BLOCK_FRAMES
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.inference import Network
-from lookwho.core.lips.mfcc import mfcc
-from lookwho.core.lips.synchrony import CEPSTRA, Synchrony
+from lookwho.core.lips.mfcc import CEPSTRA, mfcc
+from lookwho.core.lips.synchrony import Synchrony
 from lookwho.core.models import derived_path
 from lookwho.core.picture import cut
 from lookwho.core.setup import Setup
@@ -47,7 +47,7 @@ def mfcc_of(samples: Floats) -> Floats:
 
 
 def frame_cepstra(mfcc: Floats) -> Floats:
-    return np.asarray(mfcc[:, :CEPSTRA].reshape(-1, MFCC_PER_FRAME, CEPSTRA).mean(axis=1))
+    return np.asarray(mfcc.reshape(-1, MFCC_PER_FRAME, CEPSTRA).mean(axis=1))
 
 
 class SoundEncoder:
@@ -56,7 +56,7 @@ class SoundEncoder:
     def __init__(self, setup: Setup) -> None:
         self._network = network("sound", setup)
         self._overlap: Floats = np.zeros(MFCC_OVERLAP_SAMPLES, np.float32)
-        self._mfcc: Floats = np.zeros((0, 13), np.float32)
+        self._mfcc: Floats = np.zeros((0, CEPSTRA), np.float32)
 
     def __call__(self, mono: Floats) -> Floats:
         samples = np.concatenate([self._overlap, mono])
@@ -107,6 +107,10 @@ class LrAsdReader:
         if self._unread and whole and self._sound is not None and len(self._sound) == WINDOW_FRAMES:
             self._log_odds = self._score(self._sound[:, :FEATURES])
         return self._log_odds
+
+    @property
+    def in_step(self) -> float:
+        return self._synchrony.evidence
 
     def _score(self, sound: Floats) -> Floats:
         new = len(self._unread) * BLOCK_FRAMES

@@ -11,9 +11,9 @@ import numpy as np
 
 from lookwho.core.arrays import Floats, Image, logistic
 from lookwho.core.clock import BLOCK_FRAMES
+from lookwho.core.lips.mfcc import CEPSTRA
 from lookwho.core.trained import Fit
 
-CEPSTRA = 6
 MOTIONS = 18
 TAPS = 5  # of each filter, in frames
 WINDOW_FRAMES = 25
@@ -25,7 +25,7 @@ _OFFSETS = np.arange(-MAX_OFFSET_FRAMES, MAX_OFFSET_FRAMES + 1)
 _WINDOW = np.arange(-WINDOW_FRAMES, 0)
 _LIPS_AT = _WINDOW - np.maximum(_OFFSETS, 0)[:, None]  # offsets x frames
 _SOUND_AT = _WINDOW + np.minimum(_OFFSETS, 0)[:, None]
-_CORRELATIONS = np.array([0, 0.25, 0.5])[:, None]  # what a speaker's may be: unreadable, poor, clear
+_CORRELATIONS = np.array([0, 0.2, 0.45])[:, None]  # what a speaker's may be: unreadable, poor, clear
 _LOG_PRIOR = np.log([[0.15], [0.25], [0.6]]) - np.abs(_OFFSETS)
 _HONEST_SHARE = 0.5  # while learning, how often a mouth that moves like speech is taken to be speaking
 _MEMORY = 0.99  # per block read
@@ -36,6 +36,7 @@ class Synchrony:
     """Follows one face."""
 
     def __init__(self, fit: Fit) -> None:
+        self.evidence = 0.0  # the log likelihood ratio of in step to out of step, at the last `weigh`
         self._fit = fit
         self._cepstra: Floats = np.zeros((0, CEPSTRA))
         self._motion: Floats = np.zeros((_KEPT_FRAMES, MOTIONS))
@@ -59,12 +60,12 @@ class Synchrony:
         """
         self._motion[1 - len(mouths) :] = np.tanh(mouth_motion(mouths) / self._fit["motion_scale"])
         self._talking[-len(moving) :] = logistic(moving)
-        in_step = IN_STEP_LOG_ODDS + self._evidence()
+        self.evidence = self._evidence()
+        in_step = IN_STEP_LOG_ODDS + self.evidence
         both: Floats = -np.log(np.exp(-moving) + np.exp(-in_step) + np.exp(-moving - in_step))
         return both.astype(np.float32)
 
     def _evidence(self) -> float:
-        """The log likelihood ratio of in step to out of step, over the window."""
         lips = (taps(self._motion) @ self._fit["lips"])[_LIPS_AT]
         sound = (taps(np.diff(self._cepstra, axis=0)) @ self._fit["sound"])[_SOUND_AT]
         weights = self._talking[_LIPS_AT]

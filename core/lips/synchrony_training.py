@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import fftconvolve
 
 from lookwho.core.arrays import Floats, Image
 from lookwho.core.clock import FRAME_S, FRAME_SAMPLES
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
-from lookwho.core.lips.lrasd import MFCC_OVERLAP_SAMPLES, frame_cepstra, mfcc_of, mouth_of
+from lookwho.core.hearing.echoes import in_a_room
+from lookwho.core.lips.lrasd import MFCC_OVERLAP_SAMPLES, MOUTH_PX, frame_cepstra, mfcc_of, mouth_of
 from lookwho.core.lips.synchrony import TAPS, mouth_motion, taps
 from lookwho.core.trained import Fit
 
-SIGNALS = 4
-VARIANTS = 4  # of each clip
+SIGNALS = 8
+VARIANTS = 8  # of each clip
 MIN_FRAMES = 500
 
 
@@ -49,7 +50,7 @@ def fit(clips: Iterable[Clip], seed: int = 0) -> Fit:
 
 
 def _variants(clip: Clip, random: np.random.Generator) -> Iterator[tuple[Floats, Floats, NDArray[np.bool_]]]:
-    """The clip off centre and swaying, as a turned head is; every other time in a noisy room."""
+    """The clip off centre and swaying, as a turned head is; all but once in a noisy room."""
     count = min(len(clip.frames), len(clip.mono) // FRAME_SAMPLES)
     if count <= TAPS:
         return
@@ -61,18 +62,17 @@ def _variants(clip: Clip, random: np.random.Generator) -> Iterator[tuple[Floats,
             mouth_of(frame, box.shifted(right * box.side, down * box.side))
             for frame, box, (right, down) in zip(clip.frames, clip.boxes, shifts, strict=False)
         ]
-        heard = _in_a_room(mono, random) if variant % 2 else mono
+        heard = in_a_room(mono, random) if variant else mono
         cepstra = frame_cepstra(mfcc_of(np.pad(heard, (MFCC_OVERLAP_SAMPLES, 0))))
-        yield mouth_motion(np.stack(mouths)), np.diff(cepstra, axis=0), clip.speaking[TAPS:count]
+        yield mouth_motion(_coarsened(mouths, random)), np.diff(cepstra, axis=0), clip.speaking[TAPS:count]
 
 
-def _in_a_room(mono: Floats, random: np.random.Generator) -> Floats:
-    """With 0.4 s of reverberation, and noise 16 dB down."""
-    response = 0.04 * random.normal(size=4000) * np.exp(-np.arange(4000) / 900)
-    response[0] = 1
-    heard = fftconvolve(mono, response)[: len(mono)]
-    noise = np.convolve(random.normal(size=len(mono)), np.full(4, 0.5), "same")
-    return np.asarray(heard + 0.15 * heard.std() * noise)
+def _coarsened(mouths: Sequence[Image], random: np.random.Generator) -> Image:
+    """As from farther away, in dimmer light and with more grain."""
+    size, light, grain = (int(random.uniform(22, 60)),) * 2, random.uniform(0.35, 1), random.uniform(0, 2.5)
+    small = np.stack([cv2.resize(mouth, size, interpolation=cv2.INTER_AREA) for mouth in mouths])
+    noisy = random.normal(small * light, grain).clip(0, 255).astype(np.uint8)
+    return np.stack([cv2.resize(mouth, (MOUTH_PX, MOUTH_PX)) for mouth in noisy])
 
 
 def _whitening(values: Floats) -> Floats:

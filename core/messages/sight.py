@@ -57,6 +57,7 @@ class FaceReport(Message, frozen=True):
     embedding: Floats | None = None  # now and then; one row as the engine's `FacePrinter` makes them
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
     box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show
+    in_step: float = 0.0  # with `lips`, the log likelihood ratio that this mouth makes the sound
 
 
 class Wish(Message, frozen=True):

@@ -96,8 +96,17 @@ class _Track:
             return FaceReport(crops.tick, self.face, None)
         quality = seen.quality if seen and embedding is not None else 0.0
         lips = self._read(0.0 if self._always_read else crops.read_above, moved.motion)
+        in_step = 0.0 if lips is None else self._reader.in_step
         return FaceReport(
-            crops.tick, self.face, self._box, moved.motion, lips, embedding, quality, boxes[EVENT_FRAME]
+            crops.tick,
+            self.face,
+            self._box,
+            moved.motion,
+            lips,
+            embedding,
+            quality,
+            boxes[EVENT_FRAME],
+            in_step,
         )
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:

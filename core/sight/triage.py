@@ -16,7 +16,7 @@ ALWAYS = 0.0
 STIRRING = 0.006
 LIVELY = 0.015
 
-SPEECH = 0.3
+SPEECH = 0.03
 SPEAKING = 0.3  # fusion's belief above which a face stays under watch
 DOUBT = 0.05  # added to that belief in the queue, so that no face waits for ever
 DIRECTION_KEPT = 0.5  # per tick

@@ -75,7 +75,7 @@ def speech_spans(path: Path) -> list[tuple[float, float]]:
     labels = path.with_suffix(".json")
     if not labels.exists():
         return loud_spans(read_samples(path))
-    return sorted(read_json(labels, _Spans, 'of the form {"speech": [[start_s, end_s], ...]}').speech)
+    return sorted(read_json(labels, _Spans, 'in the form {"speech": [[start_s, end_s], ...]}').speech)
 
 
 def loud_spans(samples: Floats) -> list[tuple[float, float]]:

@@ -81,6 +81,14 @@ def test_a_speaker_who_was_named_late_is_dated_back_only_with_hindsight():
     assert [turn.start_s for turn in turns_of(events) + turns_as_told(events)] == [1.2, 1.8]
 
 
+def test_dating_back_may_shorten_a_pause_to_a_breath():
+    events = [
+        Event(time_s, (Speaker("ada", True, None, None, 0.9, unreported_s=late_s),))
+        for time_s, late_s in ((1.0, 0), (2.6, 0.8))
+    ]
+    assert [(turn.start_s, turn.end_s) for turn in turns_of(events)] == [(0.8, 2.6)]
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.text(min_size=1))
 def test_any_name_is_one_field_of_rttm(name):

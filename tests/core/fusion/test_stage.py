@@ -114,6 +114,15 @@ def test_two_at_once_are_both_reported(pair):
     assert said(pair.run(1, {"ada": 20, "ben": -20})) == [("ada", 1), ("ben", 2)]
 
 
+def test_by_sound_alone_a_voice_like_two_peoples_is_one_speaker():
+    scene = Scene(voices=("ada", "ben"))
+    for name in ("ada", "ben"):
+        scene.run(4, {name: 0}, direction=False)
+    scene.run(0.2, {"ada": 0, "ben": 0}, direction=False)
+    events = [scene.run(seconds, {"ada": 0, "ben": 0}, direction=False) for seconds in (0.6, 1, 2, 3)]
+    assert max(len(event.speakers) for event in events) == 1
+
+
 def test_a_speaker_out_of_view_is_named_by_voice_in_the_base_frame(pair):
     event = pair.run(2, {"cy": 80}, pan_deg=15)
     assert said(event) == [("cy", None)]
@@ -176,6 +185,15 @@ def test_a_guest_heard_from_aside_keeps_the_label_when_the_head_finds_their_face
     assert said(pair.run(3, {"di": 70})) == [("guest-1", None)]
     pair.seats = {3: ("di", 70)}
     assert said(pair.run(1, {"di": 70}, pan_deg=70)) == [("guest-1", 3)]
+
+
+@pytest.mark.parametrize(("owner", "label"), [("di", "guest-1"), ("ed", "ed")])
+def test_a_name_given_to_a_voice_yields_to_the_face_that_is_found_there(owner, label):
+    scene = Scene(faces=("cy", "ed"), voices=("cy",))
+    scene.voices = SOUNDS | {owner: SOUNDS["cy"]}
+    assert said(scene.run(2, {owner: 70})) == [("cy", None)]
+    scene.seats = {1: (owner, 70)}
+    assert said(scene.run(1, {owner: 70}, pan_deg=70)) == [(label, 1)]
 
 
 def test_a_tick_with_no_messages_is_still_answered(pair):

@@ -87,6 +87,20 @@ def test_a_dubbed_face_scores_lower_and_a_small_offset_is_forgiven(setup, talk, 
     assert min(true, late) > dubbed + 1
 
 
+def test_a_mouth_is_in_step_with_its_own_sound_and_not_with_anothers(setup, talk, other_voice):
+    frames, boxes, mono, speaking = talk
+
+    def in_step(sound):
+        reader, encode = lip_reader(setup), lips_sound(setup)
+        for block in range(len(frames) // 5):
+            at = slice(5 * block, 5 * block + 5)
+            reader.watch(frames[at], boxes[at], encode(sound[3200 * block : 3200 * (block + 1)]))
+            if reader.read() is not None and speaking[at].all():
+                yield reader.in_step
+
+    assert np.mean([*in_step(mono)]) > 0 > np.mean([*in_step(other_voice)])
+
+
 def test_a_read_after_a_pause_encodes_two_blocks_and_still_tells(setup, sentence, scores, monkeypatch):
     frames, boxes, mono, _ = sentence("s1", 0)
     encoded, encode = [], lrasd.PictureEncoder.__call__

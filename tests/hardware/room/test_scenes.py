@@ -117,7 +117,7 @@ def test_speech_is_found_by_loudness_where_a_clip_has_no_labels(cast, tmp_path):
     assert (found.start_s, found.end_s) == pytest.approx((labelled.start_s, labelled.end_s), abs=0.12)
     assert read_talkers(tmp_path, from_s=3)[0].phrases[0].start_s == 3
     found.path.with_suffix(".json").write_text('{"speech": 3}')
-    with pytest.raises(BadInput, match=r"0\.json should hold"):
+    with pytest.raises(BadInput, match=r"0\.json is not in the form"):
         read_talkers(tmp_path)
 
 
