@@ -7,6 +7,7 @@ from lookwho.core.clock import TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import AZIMUTHS_DEG
 from lookwho.core.hearing.channels import Leveller, Mixer, usable_pairs
+from lookwho.core.hearing.clipping import declipped
 from lookwho.core.lips.choice import lips_sound
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Sound
@@ -28,7 +29,7 @@ class Localiser:
         sound = inputs.one(Sound)
         if sound is None or sound.samples is None or sound.lost_s > TICK_S - 1e-3:
             return [Hearing(inputs.tick, own_voice=sound is not None and sound.own_voice)]
-        samples = np.nan_to_num(sound.samples, posinf=0, neginf=0)
+        samples = declipped(np.nan_to_num(sound.samples, posinf=0, neginf=0))
         mono = self._leveller(self._mixer(samples), after_speech=self._after_speech)
         speech = self._detector(mono)
         self._after_speech = bool(speech.max() > 0.5)
