@@ -69,11 +69,11 @@ def sparing(jobs: Sequence[Job], out: Path) -> list[Job]:
 
 
 def _is_anothers(folder: Path, job: Job) -> bool:
-    summary = read_summary(folder)
-    earlier = _absolute(Path(str(summary.get("source", job.source))))
-    if earlier == Path(job.source) or not os.access(job.source, os.R_OK):
+    summary, source = read_summary(folder), Path(job.source)
+    if "source" not in summary or not os.access(source, os.R_OK):
         return False
-    return summary.get("source_sample") != sample(Path(job.source))  # or it has only been moved
+    elsewhere = _absolute(Path(str(summary["source"]))) != _absolute(source)
+    return elsewhere and summary.get("source_sample") != sample(source)  # or it has only been moved
 
 
 def _absolute(path: Path) -> Path:

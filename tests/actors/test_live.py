@@ -210,5 +210,6 @@ def test_another_recordings_results_are_not_replaced(lookwho, environment, tmp_p
     options = ["--out", tmp_path, "--engine", "classic"]
     lookwho("replay", TALKERS_DIR / "ada/5.mp4", *options, env=environment)
     before = (tmp_path / "5/events.jsonl").read_text()
-    lookwho("live", "--source", TALKERS_DIR / "ben/5.mp4", "--no-dashboard", *options, env=environment)
+    typed = "../ben/5.mp4"
+    lookwho("live", "--source", typed, "--no-dashboard", *options, env=environment, cwd=TALKERS_DIR / "ada")
     assert (tmp_path / "5/events.jsonl").read_text() == before and (tmp_path / "5-2/summary.json").exists()
