@@ -17,7 +17,7 @@ def declipped(samples: Floats) -> Floats:
     """A block, channels x samples, as it is unless it is clipped.
 
     It looks for the sound with the sparsest spectrum that clipping would turn into this one, by shrinking
-    weak bins less and less and putting back what is known (Siedenburg et al. 2014).
+    weak bins less and less and putting back what is known.
     """
     cut = np.abs(samples) > FLAT_TOP
     if cut.mean() < CLIPPED_SHARE:

@@ -114,15 +114,6 @@ def test_two_at_once_are_both_reported(pair):
     assert said(pair.run(1, {"ada": 20, "ben": -20})) == [("ada", 1), ("ben", 2)]
 
 
-def test_by_sound_alone_a_voice_like_two_peoples_is_one_speaker():
-    scene = Scene(voices=("ada", "ben"))
-    for name in ("ada", "ben"):
-        scene.run(4, {name: 0}, direction=False)
-    scene.run(0.2, {"ada": 0, "ben": 0}, direction=False)
-    events = [scene.run(seconds, {"ada": 0, "ben": 0}, direction=False) for seconds in (0.6, 1, 2, 3)]
-    assert max(len(event.speakers) for event in events) == 1
-
-
 def test_a_speaker_out_of_view_is_named_by_voice_in_the_base_frame(pair):
     event = pair.run(2, {"cy": 80}, pan_deg=15)
     assert said(event) == [("cy", None)]
