@@ -8,7 +8,7 @@ from lookwho.core.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
 LEAST_UNSEEN = 0.5  # a voice alone is soon surer, and a wrong label costs more than a late one
-LEAST_SECOND = 0.4  # and a second: lower, since the quieter of two voices seldom makes itself sure
+LEAST_SECOND = 0.4  # a second needs under half: the quieter of two voices seldom makes itself sure
 LEAST_KEPT = 0.12  # lower still for a face that was speaking: the interrupted tend to finish their word
 WAS_SPEAKING = 0.5
 

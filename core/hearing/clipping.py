@@ -4,10 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lookwho.core.arrays import Floats
+from lookwho.core.clock import FRAME_SAMPLES
 
 FLAT_TOP = 0.95  # of full scale: resampling and codecs leave a ripple on what was cut off
 CLIPPED_SHARE = 0.01  # of a block's samples; fewer do no harm
-FRAME_SAMPLES = 640
 HOP_SAMPLES = FRAME_SAMPLES // 2
 FLOORS = np.geomspace(30, 3, 30, dtype=np.float32)  # below which a bin is dropped, round by round
 _WINDOW = np.sin(np.pi * (np.arange(FRAME_SAMPLES) + 0.5) / FRAME_SAMPLES).astype(np.float32)
