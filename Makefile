@@ -16,14 +16,14 @@ lint: .venv/installed
 # mypy cannot follow the editable install's mapping of folders, so it reads a tree of links.
 types: .venv/installed
 	@rm -rf build/typed && mkdir -p build/typed/lookwho
-	@ln -s "$(CURDIR)"/app/* "$(CURDIR)/actors" "$(CURDIR)/configs" "$(CURDIR)/core" "$(CURDIR)/hardware" build/typed/lookwho
+	@ln -s "$(CURDIR)"/app/* $(foreach folder,actors configs core hardware papers,"$(CURDIR)/$(folder)") build/typed/lookwho
 	$(BIN)/mypy -p lookwho
 
-# Makes every file of core/fits/ again, in order: each part is fitted to work with those before it.
+# Makes every file of the fits/ folders again, in order: each part is fitted to work with those before it.
 DATA ?= ../shared/data
 SET := build/fits
 COMPOSE := $(BIN)/python -m lookwho.hardware.room --voices $(DATA)/voices/people --voices-from-s 8 --noise $(DATA)/noise
-fit = $(BIN)/lookwho train $(2) --parts $(1) --out $(SET)/$(1).npz && install -m 644 $(SET)/$(1).npz core/fits/
+fit = $(BIN)/lookwho train $(2) --parts $(1) --out $(SET)/$(1).npz && install -m 644 $(SET)/$(1).npz $(wildcard core/fits/$(1).npz papers/*/fits/$(1).npz)
 
 fits: .venv/installed
 	rm -rf $(SET)

@@ -12,7 +12,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from lookwho.actors.node import private_node
 from lookwho.core.errors import BadInput, Failure
-from lookwho.core.machine import cores
+from lookwho.core.pipeline.machine import cores
 
 
 @contextlib.contextmanager

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from ray.exceptions import PendingCallsLimitExceeded
 
-from lookwho.actors.news import News
 from lookwho.actors.pool import Seating
 from lookwho.actors.protocol import DRIVER, Batch, Plan
+from lookwho.actors.report_buffer import News
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import encode
 from lookwho.core.messages.sight import Crops

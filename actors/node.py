@@ -25,7 +25,7 @@ from ray._private.parameter import RayParams
 
 from lookwho.core import privacy
 from lookwho.core.errors import Failure
-from lookwho.core.machine import ONE_THREAD
+from lookwho.core.pipeline.machine import ONE_THREAD
 
 native: Any = _raylet  # its stubs list only a part of it
 

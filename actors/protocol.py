@@ -8,7 +8,7 @@ import msgspec
 
 from lookwho.core.messages.base import Message, Record
 from lookwho.core.messages.codec import decode, encode
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.core.wiring import Wire
 from lookwho.hardware.devices.source import Source
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import av
 
 from lookwho.actors.protocol import Plan
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.errors import Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.parts import Inputs
-from lookwho.hardware.media.tape_writer import TapeWriter
+from lookwho.hardware.media.run_writer import TapeWriter
 
 log = logging.getLogger(__name__)
 

@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from lookwho.actors.cluster import ray_session
-from lookwho.actors.crew import Crew
 from lookwho.actors.protocol import Health, Report
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S, block_at, tick_end_s
+from lookwho.actors.supervisor import Crew
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S, block_at, tick_end_s
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.orders import Steering, Talking
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Sources
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from lookwho.api import enrol, replay
     from lookwho.core.errors import BadInput, Failure
     from lookwho.core.messages.fusion import Event, Face, Speaker
-    from lookwho.dashboard.server import Dashboard
     from lookwho.feed import Feed
-    from lookwho.listening import Live
+    from lookwho.live import Live
     from lookwho.updates import SpokenTurn, Update
+    from lookwho.web.server import Dashboard
 
 __all__ = [
     "BadInput",
@@ -34,9 +34,9 @@ _HOMES = {
     "api": ("enrol", "replay"),
     "core.errors": ("BadInput", "Failure"),
     "core.messages.fusion": ("Event", "Face", "Speaker"),
-    "dashboard.server": ("Dashboard",),
+    "web.server": ("Dashboard",),
     "feed": ("Feed",),
-    "listening": ("Live",),
+    "live": ("Live",),
     "updates": ("SpokenTurn", "Update"),
 }
 

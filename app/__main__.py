@@ -1,5 +1,5 @@
 import sys
 
-from lookwho.cli import main
+from lookwho.commands.cli import main
 
 sys.exit(main())

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
-from lookwho.core.blocks import last_tick
+from lookwho.batch.replaying import steps
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import user_path
-from lookwho.core.setup import Setup
-from lookwho.enrolment import Outcome
-from lookwho.enrolment import enrol as enrol_people
+from lookwho.core.formats.paths import user_path
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.blocks import last_tick
 from lookwho.hardware.media.recording import Recording
 from lookwho.loading import EngineOptions, Options, load_setup
-from lookwho.replaying import steps
+from lookwho.people.enrolment import Outcome
+from lookwho.people.enrolment import enrol as enrol_people
 from lookwho.updates import Narrator, Update
 
 

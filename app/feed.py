@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lookwho.configs.rig import MAX_PIXELS
-from lookwho.core.arrays import Floats, Image
-from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
-from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.clock import FRAME_S, frame_times_s
 from lookwho.core.messages.inputs import Frames, Poses, Sound
-from lookwho.core.picture import ArrayPicture
-from lookwho.core.pipeline import Pipeline
+from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
+from lookwho.core.pipeline.local import Pipeline
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.loading import Options, gallery_path, load_setup
-from lookwho.naming import People
+from lookwho.people.naming import People
 from lookwho.updates import Narrator, Update
 
 log = logging.getLogger(__name__)

@@ -10,12 +10,12 @@ from lookwho.configs.plugins import Plugins, is_plugin
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import EngineName, Settings
 from lookwho.core.formats.config import read_config
+from lookwho.core.formats.paths import user_path
 from lookwho.core.formats.rigs import read_rig
-from lookwho.core.models import ensure_models
-from lookwho.core.paths import user_path
-from lookwho.core.plugins import anchored
-from lookwho.core.setup import Setup
-from lookwho.core.trained import read_trained
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.pretrained import ensure_models
+from lookwho.core.models.trained import read_trained
+from lookwho.core.pipeline.plugins import anchored
 
 
 class EngineOptions(TypedDict, total=False):

@@ -5,11 +5,11 @@ from collections import deque
 import numpy as np
 from msgspec.structs import asdict
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, TICK_S, block_end_s, block_start_s
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, TICK_S, block_end_s, block_start_s
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.messages.inputs import Sound
-from lookwho.core.turns import Turn, TurnTracker
+from lookwho.core.timeline.turns import Turn, TurnTracker
 
 PAUSE_S = 0.6  # a longer pause ends a turn
 LONGEST_TURN_S = 28.0  # with its margins, within the 30 s that common speech recognisers take

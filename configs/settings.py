@@ -5,7 +5,7 @@ from typing import Literal
 from lookwho.configs.attention import Attention
 from lookwho.configs.classic import Classic
 from lookwho.configs.fusion import Fusion
-from lookwho.configs.lips import Lips
+from lookwho.configs.lips import Lips, ReaderName
 from lookwho.configs.live import Live
 from lookwho.configs.plugins import Plugins
 from lookwho.configs.section import Section
@@ -24,3 +24,8 @@ class Settings(Section, frozen=True):
     attention: Attention = Attention()
     live: Live = Live()
     plugins: Plugins = Plugins()
+
+    @property
+    def lip_reader(self) -> ReaderName:
+        """The one that `lips.reader` names, or else the engine's own."""
+        return self.lips.reader or ("lrasd" if self.engine == "neural" else "beta-binomial")

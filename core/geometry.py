@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 
 SOUND_M_S = 343.0
 AZIMUTH_STEP_DEG = 2

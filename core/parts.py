@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol, TypeVar, runtime_checkable
 
-from lookwho.core.arrays import Floats, Image
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.sight import Detection
 

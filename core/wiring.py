@@ -3,18 +3,18 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from lookwho.core.clock import LAG_TICKS
-from lookwho.core.engines.choice import engine_for
 from lookwho.core.fusion.amending import Amending
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import LAG_TICKS
 from lookwho.core.messages.fusion import Focus, GalleryChange, GalleryHistory, Verdict
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.messages.orders import Steering, Talking
+from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, Detections, FaceReport, Glance, Portrait, Preview, View, Wish
 from lookwho.core.parts import Inputs, Stage
-from lookwho.core.plugins import load_plugin
-from lookwho.core.setup import Setup
+from lookwho.core.pipeline.engines import engine_for
+from lookwho.core.pipeline.plugins import load_plugin
 
 # For each stage, in the order of one tick: the messages that it takes, and their lag in ticks.
 STAGES: dict[str, dict[type[Message], int]] = {

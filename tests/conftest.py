@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from lookwho.core.machine import ONE_THREAD
+from lookwho.core.pipeline.machine import ONE_THREAD
 
 os.environ.update(ONE_THREAD | os.environ)
 
@@ -55,7 +55,7 @@ def models(shared):
 
 @pytest.fixture(scope="session")
 def setup(models):
-    from lookwho.core.setup import Setup
+    from lookwho.core.messages.setup import Setup
 
     return Setup(models_dir=str(models))
 

@@ -9,7 +9,7 @@ import av
 import msgspec
 import pytest
 
-from lookwho import cli
+from lookwho.commands import cli
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import Settings
 from lookwho.core.formats.config import keys_of

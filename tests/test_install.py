@@ -18,7 +18,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 @pytest.fixture(scope="module")
 def repository(program, tmp_path_factory):
     folder, git = tmp_path_factory.mktemp("repository"), program("git")
-    for name in ("actors", "app", "configs", "core", "hardware"):
+    for name in ("actors", "app", "configs", "core", "hardware", "papers"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
@@ -44,7 +44,7 @@ def test_it_installs_whole_and_runs_elsewhere(way, repository, tmp_path):
         environment = os.environ | {"PYTHONPATH": str(site)}
         return subprocess.check_output([sys.executable, *args], cwd=tmp_path, env=environment, text=True)
 
-    assert run("-c", "import lookwho.core.clock as m; print(m.__file__)").startswith(str(site))
+    assert run("-c", "import lookwho.core.messages.clock as m; print(m.__file__)").startswith(str(site))
     clip = site / "lookwho/hardware/cast/talkers/ada/0.mp4"
     assert "guest-1" in run(site / "bin/lookwho", "replay", clip, "--engine", "classic", "--out", "results")
 

@@ -7,20 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lookwho.actors.cluster import ray_session
-from lookwho.actors.solo import Solo
+from lookwho.actors.isolated import Solo
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import MB, Meter, percentiles
 from lookwho.bench.stages import MAKERS, WARM_TICKS
-from lookwho.core.clock import TICK_S
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.inputs import Frames
-from lookwho.core.pipeline import Pipeline
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.local import Pipeline
 from lookwho.core.wiring import STAGES, Wire
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.media.recording import Recording
-from lookwho.tables import Figures, Rows
+from lookwho.outputs.tables import Figures, Rows
 
 OVERLOAD = 2  # times the highest rate
 CODEC_ROUNDS = 5

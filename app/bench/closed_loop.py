@@ -3,20 +3,19 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from lookwho.core.attention.policy import Gaze
-from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, block_end_s, block_start_s, frame_times_s
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, FRAME_S, block_end_s, frame_times_s
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.core.pipeline import Pipeline
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.local import Pipeline
 from lookwho.hardware.heads.motion import Axis
 from lookwho.hardware.room.scenario import Scenario, Source, Spot
 from lookwho.hardware.room.simulator import Room
@@ -24,18 +23,8 @@ from lookwho.hardware.room.variety import noise_source
 
 BRISK = Axis(speed=140.0, acceleration=1500.0)  # as the Dynamixel driver moves
 DELAY_S = 0.08  # from a block's end to the head acting on it
-CENTRED_DEG = 10.0
 
 Senses = Callable[[Poses], tuple[Verdict | None, Hearing | None]]
-
-
-class Look(NamedTuple):
-    """How the head met one turn of a speaker who was not yet centred."""
-
-    start_s: float
-    away_deg: float
-    delay_s: float  # until within CENTRED_DEG; infinite if the turn ended first
-    overshoot_deg: float
 
 
 def senses_of(setup: Setup, room: Room, *, picture: bool = True) -> Senses:
@@ -73,26 +62,6 @@ def follow(
         poses = Poses(tick, tuple(track[-BLOCK_FRAMES:]))
         sent = gaze.step(*sense(poses), poses)
     return track
-
-
-def looks(scenario: Scenario, track: Sequence[Bearing]) -> list[Look]:
-    """A turn lasts until someone else starts."""
-    times_s = block_start_s(0) + FRAME_S * np.arange(len(track))
-    pans_deg = np.array(track)[:, 0]
-    takes = sorted(
-        (t.start_s, n) for n, person in enumerate(scenario.people) for t in person.takes if t.audible
-    )
-    turns = [take for index, take in enumerate(takes) if not index or takes[index - 1][1] != take[1]]
-    found = []
-    for (start_s, who), (end_s, _) in zip(turns, [*turns[1:], (scenario.seconds, 0)], strict=True):
-        frames = np.flatnonzero((times_s >= start_s) & (times_s < end_s))
-        spot = scenario.people[who].spot
-        off_deg = np.array([spot(times_s[n]).bearing.azimuth_deg - pans_deg[n] for n in frames])
-        if len(frames) and abs(off_deg[0]) > CENTRED_DEG:
-            delay_s = times_s[frames][abs(off_deg) <= CENTRED_DEG].min(initial=np.inf) - start_s
-            beyond_deg = -off_deg * np.sign(off_deg[0])
-            found.append(Look(start_s, float(off_deg[0]), float(delay_s), float(beyond_deg.max(initial=0))))
-    return found
 
 
 def noise_alone(paths: Sequence[Path], seconds: float, seed: int) -> Scenario:

@@ -4,15 +4,15 @@ import shutil
 import statistics
 from collections.abc import Callable
 
+from lookwho.batch.replaying import gains_from_actors
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import measure
 from lookwho.core.errors import BadInput
-from lookwho.core.job import Job
-from lookwho.core.results import EVENTS
-from lookwho.enrolment import people_in
+from lookwho.core.formats.results import EVENTS
+from lookwho.core.pipeline.job import Job
 from lookwho.hardware.cast import PEOPLE_DIR
-from lookwho.replaying import gains_from_actors
-from lookwho.tables import Figures, Rows
+from lookwho.outputs.tables import Figures, Rows
+from lookwho.people.enrolment import people_in
 
 RECORDINGS = 20
 LONG_MINUTES = 60

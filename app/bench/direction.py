@@ -9,20 +9,20 @@ import pyroomacoustics
 
 from lookwho.bench.inputs import Bench
 from lookwho.configs.rig import Microphones, Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
-from lookwho.core.engines.choice import engine_for
 from lookwho.core.errors import BadInput
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import wrap_deg
 from lookwho.core.hearing.localiser import Localiser
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Setup
+from lookwho.core.pipeline.engines import engine_for
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.room.random_rooms import RandomRoom, at_level, excerpt, heard
 from lookwho.hardware.room.talkers import clips_in, read_samples
-from lookwho.tables import Rows
+from lookwho.outputs.tables import Rows
 
 Layout = tuple[tuple[float, float], ...]
 

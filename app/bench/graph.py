@@ -14,13 +14,13 @@ import numpy as np
 from lookwho.actors.run import LiveRun
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.meter import Measured, measure, percentiles
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import TICK_S
 from lookwho.core.errors import Failure
-from lookwho.core.machine import cores
-from lookwho.core.results import EVENTS, Summary, read_events, read_summary
+from lookwho.core.formats.results import EVENTS, Summary, read_events, read_summary
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import TICK_S
+from lookwho.core.pipeline.machine import cores
 from lookwho.hardware.devices.choice import sources_for
-from lookwho.tables import Figures, Rows
+from lookwho.outputs.tables import Figures, Rows
 
 SOAK_MINUTES = 45
 SOAK_WINDOWS = 9

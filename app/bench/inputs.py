@@ -13,10 +13,9 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Microphones
 from lookwho.configs.settings import EngineName
-from lookwho.core.clock import TICK_S
 from lookwho.core.errors import BadInput
-from lookwho.core.setup import Setup
-from lookwho.enrolment import enrol, people_in
+from lookwho.core.messages.clock import TICK_S
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.source import open_container
@@ -25,6 +24,7 @@ from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, s
 from lookwho.hardware.room.talkers import Talker, read_talkers
 from lookwho.hardware.room.writing import write_recording
 from lookwho.loading import load_setup
+from lookwho.people.enrolment import enrol, people_in
 
 ARRAY_RADIUS_M = 0.1
 SEATS_IN_A_ROW = 6

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 
 from lookwho.core.errors import Failure
-from lookwho.tables import Figures
+from lookwho.outputs.tables import Figures
 
 MB = 1e6
 SAMPLE_S = 0.5  # reading a process's memory takes milliseconds

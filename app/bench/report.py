@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from lookwho.bench.modes import MODES, STAGE_FIGURES
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import read_json, replacing
-from lookwho.display import printable
-from lookwho.tables import Rows
+from lookwho.outputs.tables import Rows
+from lookwho.outputs.terminal import printable
 
 TOLERANCE = 0.25
 # By the end of a figure's name, the change for the worse under which it may be noise. Negative where more

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.bench.closed_loop import Look, Senses, follow, looks, noise_alone, senses_of
+from lookwho.bench.closed_loop import Senses, follow, noise_alone, senses_of
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.configs.head import Head
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.metrics.turns import Score, score_turns, total
-from lookwho.core.setup import Setup
-from lookwho.core.turns import turns_as_told
+from lookwho.core.messages.setup import Setup
+from lookwho.core.timeline.turns import turns_as_told
 from lookwho.hardware.heads import dynamixel
 from lookwho.hardware.heads.emulators.ptu import PtuUnit
 from lookwho.hardware.heads.motion import Axis
@@ -26,7 +25,9 @@ from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room
 from lookwho.hardware.room.talkers import Talker, clips_in
 from lookwho.hardware.room.truth import true_turns
-from lookwho.tables import Figures, Rows
+from lookwho.outputs.tables import Figures, Rows
+from lookwho.scoring.head import Look, looks
+from lookwho.scoring.turns import Score, score_turns, total
 
 PEOPLE = 5
 HEADS = ("dynamixel", "ptu")

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.modes import STAGE_FIGURES
-from lookwho.core.clock import TICK_S
 from lookwho.core.messages.base import Message
-from lookwho.core.pipeline import Pipeline
-from lookwho.core.setup import Enrolled, Prints, Setup
+from lookwho.core.messages.clock import TICK_S
+from lookwho.core.messages.setup import Enrolled, Prints, Setup
+from lookwho.core.pipeline.local import Pipeline
 from lookwho.hardware.media.recording import Recording
-from lookwho.tables import Figures, Rows
+from lookwho.outputs.tables import Figures, Rows
 
 MAKERS = {
     "Sound": "decoding",

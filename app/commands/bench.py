@@ -10,7 +10,7 @@ from pathlib import Path
 from lookwho.bench.modes import ACTORS, DEFAULT, GROUPS, MODES
 from lookwho.commands.options import add_engine_options, add_rig_option
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import user_path
+from lookwho.core.formats.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
     _check(args, modes)
     from lookwho.bench.inputs import Bench
     from lookwho.bench.report import new_report, read_report, regressions, write_report
-    from lookwho.display import printable
-    from lookwho.tables import table
+    from lookwho.outputs.tables import table
+    from lookwho.outputs.terminal import printable
 
     old = read_report(args.compare) if args.compare else None  # first, as it may be about to be replaced
     options = {name: vars(args)[name] for name in PASSED_ON}

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from lookwho.commands.options import add_engine_options, setup_from
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import user_path
-from lookwho.core.setup import Setup
-from lookwho.dashboard.options import add_dashboard_options, serving
+from lookwho.core.formats.paths import user_path
+from lookwho.core.messages.setup import Setup
+from lookwho.web.options import add_dashboard_options, serving
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _setup_without_download(args: argparse.Namespace) -> Setup:
     """With the classic engine where the neural one lacks its models and was not asked for."""
-    from lookwho.core.models import model_hashes, models_at_hand
+    from lookwho.core.models.pretrained import model_hashes, models_at_hand
 
     setup = setup_from(args, enrolled=False, fetch_models=False)
     if not models_at_hand(setup) and not args.engine:

@@ -12,11 +12,11 @@ from lookwho.commands.options import add_engine_options, add_rig_option, setup_f
 from lookwho.configs.head import Driver
 from lookwho.configs.rig import Rig
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import is_url, user_path
 from lookwho.core.formats.rigs import rig_text
 from lookwho.core.formats.text import replacing
-from lookwho.core.models import models_at_hand
-from lookwho.core.paths import is_url, user_path
-from lookwho.display import printable
+from lookwho.core.models.pretrained import models_at_hand
+from lookwho.outputs.terminal import printable
 
 SPACING_M = (0.01, 1.0)
 

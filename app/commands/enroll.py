@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from lookwho.commands.options import add_engine_options, add_gallery_option, add_rig_option, setup_from
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import user_path
 from lookwho.core.gallery.names import clean_name
-from lookwho.core.paths import user_path
 
 if TYPE_CHECKING:
-    from lookwho.enrolment import Outcome
+    from lookwho.people.enrolment import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _enrol(args: argparse.Namespace) -> "list[Outcome]":
-    from lookwho.enrolment import enrol, people_in
+    from lookwho.people.enrolment import enrol, people_in
 
     if bool(args.files) + bool(args.folder) + args.live != 1 or (args.name is None) != bool(args.folder):
         raise BadInput(
@@ -66,7 +66,7 @@ def _enrol(args: argparse.Namespace) -> "list[Outcome]":
     if not args.live:
         return enrol(people, args.gallery, setup)
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.live_enrolment import enrol_live
+    from lookwho.people.live_enrolment import enrol_live
 
     return enrol_live(clean_name(args.name), sources_for(setup.rig), args.gallery, setup)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lookwho.core.errors import BadInput
-from lookwho.core.formats import exports
 from lookwho.core.formats.ava import AvaFace, by_video, read_ava, write_ava
-from lookwho.core.formats.runs import Run, runs_in
+from lookwho.core.formats.paths import user_path
 from lookwho.core.formats.text import replacing
-from lookwho.core.paths import user_path
-from lookwho.display import printable
+from lookwho.outputs import exports
+from lookwho.outputs.terminal import printable
+from lookwho.scoring.runs import Run, runs_in
 
 FILES = {"vtt": "turns.vtt", "csv": "turns.csv", "elan": "turns.eaf", "ava": "ava.csv"}
 

@@ -11,12 +11,12 @@ import msgspec
 
 from lookwho.commands.options import add_run_options, gallery_option, setup_from
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import is_url, shown, user_path
+from lookwho.core.formats.results import Results, event_line
 from lookwho.core.messages.fusion import Verdict
-from lookwho.core.paths import is_url, shown, user_path
-from lookwho.core.results import Results, event_line
-from lookwho.core.setup import Setup
-from lookwho.dashboard.options import add_dashboard_options, serving
-from lookwho.display import print_talk, printable
+from lookwho.core.messages.setup import Setup
+from lookwho.outputs.terminal import print_talk, printable
+from lookwho.web.options import add_dashboard_options, serving
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lookwho.hardware.devices.choice import sources_for
-    from lookwho.hardware.media.tape import RECORDING
+    from lookwho.hardware.media.run_recording import RECORDING
 
     is_file = args.source is not None and not is_url(args.source)
     if args.audio and not is_file:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     setup = sources.fitted(setup)
     results = _results(args, setup) if args.out else None
 
-    from lookwho.listening import Live
+    from lookwho.live import Live
     from lookwho.loading import gallery_path
 
     listener = Live.of(setup, sources, gallery=gallery_path(gallery_option(args)), address=args.address)
@@ -74,8 +74,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _results(args: argparse.Namespace, setup: Setup) -> Results:
-    from lookwho.core.job import Job, sample
-    from lookwho.plan import sparing
+    from lookwho.batch.plan import sparing
+    from lookwho.core.pipeline.job import Job, sample
 
     if args.source is None or is_url(args.source):
         return Results(args.out / time.strftime("%Y-%m-%d_%H-%M-%S"), setup, shown(args.source or "devices"))

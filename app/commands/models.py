@@ -3,8 +3,8 @@
 import argparse
 
 from lookwho.commands.options import setup_from
-from lookwho.core.models import MODELS, absent_models, download_models, model_hash, models_folder
-from lookwho.core.paths import user_path
+from lookwho.core.formats.paths import user_path
+from lookwho.core.models.pretrained import MODELS, absent_models, download_models, model_hash, models_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import get_args
 
 from lookwho.configs.settings import EngineName
-from lookwho.core.paths import user_path
-from lookwho.core.setup import Setup
+from lookwho.core.formats.paths import user_path
+from lookwho.core.messages.setup import Setup
 
 
 def add_engine_options(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ import json
 
 from lookwho.commands.options import add_gallery_option
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import user_path
 from lookwho.core.gallery.store import Gallery, default_gallery_path
-from lookwho.core.gallery.transfer import export_people, import_people
-from lookwho.core.paths import user_path
+from lookwho.people.transfer import export_people, import_people
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from lookwho.commands.options import add_run_options, setup_from
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import user_path
+from lookwho.core.formats.paths import user_path
 
 if TYPE_CHECKING:
-    from lookwho.core.job import Job
+    from lookwho.core.pipeline.job import Job
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from lookwho.plan import is_collection, plan, sparing
+    from lookwho.batch.plan import is_collection, plan, sparing
 
     if args.workers is not None and args.workers < 1:
         raise BadInput("--workers must be at least 1")
@@ -52,10 +52,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _replay_one(job: "Job", args: argparse.Namespace) -> None:
-    from lookwho.core.job import fingerprinted
-    from lookwho.display import print_talk, progress_bar
+    from lookwho.batch.replaying import gains_from_actors, run_job
+    from lookwho.core.pipeline.job import fingerprinted
     from lookwho.hardware.media.recording import Recording
-    from lookwho.replaying import gains_from_actors, run_job
+    from lookwho.outputs.terminal import print_talk, progress_bar
 
     Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
     setup = setup_from(args)
@@ -67,10 +67,10 @@ def _replay_one(job: "Job", args: argparse.Namespace) -> None:
 
 
 def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
-    from lookwho.core.job import fingerprinted
-    from lookwho.dataset import is_finished, overview, run_jobs
-    from lookwho.display import printable
-    from lookwho.tables import table
+    from lookwho.batch.dataset import is_finished, overview, run_jobs
+    from lookwho.core.pipeline.job import fingerprinted
+    from lookwho.outputs.tables import table
+    from lookwho.outputs.terminal import printable
 
     setup = setup_from(args)
     jobs = fingerprinted(jobs, setup)

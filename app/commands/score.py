@@ -8,12 +8,12 @@ from itertools import chain
 import msgspec
 
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import user_path
 from lookwho.core.gallery.names import name_key
-from lookwho.core.metrics.turns import Score, total
-from lookwho.core.paths import user_path
-from lookwho.display import printable
-from lookwho.scoring import Scored, differences, ranking, read_labels, score
-from lookwho.tables import aligned
+from lookwho.outputs.tables import aligned
+from lookwho.outputs.terminal import printable
+from lookwho.scoring.pairing import Scored, differences, ranking, read_labels, score
+from lookwho.scoring.turns import Score, total
 
 Figures = Mapping[str, float]
 HEADINGS = {
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         print("\n\n".join(_table(title, rows) for title, rows in report.items()))
     if args.plots:
-        from lookwho.plots import draw_all
+        from lookwho.outputs.plots import draw_all
 
         draw_all(scored, args.plots)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from lookwho.commands.options import add_engine_options, add_rig_option, setup_from
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import user_path
-from lookwho.display import printable
+from lookwho.core.formats.paths import user_path
+from lookwho.outputs.terminal import printable
 
 if TYPE_CHECKING:  # its libraries take seconds to load, which `--help` should not wait for
     from lookwho.training.material import Material

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled
-from lookwho.core.setup import Setup
-from lookwho.enrolment import enrol, people_in
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.cast import PEOPLE_DIR, STRANGER, TALKERS_DIR
 from lookwho.hardware.room.talkers import Talker, read_talkers
+from lookwho.people.enrolment import enrol, people_in
 
 log = logging.getLogger(__name__)
 

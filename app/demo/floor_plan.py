@@ -4,11 +4,11 @@ import math
 
 import cv2
 
-from lookwho.core.arrays import Image
 from lookwho.core.geometry import Bearing, Box
-from lookwho.core.picture import Picture
-from lookwho.drawing import DARK, LIT, QUIET
+from lookwho.core.messages.arrays import Image
+from lookwho.core.sight.picture import Picture
 from lookwho.hardware.room.scenario import Scenario
+from lookwho.outputs.drawing import DARK, LIT, QUIET
 
 SIZE = (250, 170)
 MARGIN = 12

@@ -10,20 +10,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lookwho.annotate import AnnotatedVideo
-from lookwho.bench.closed_loop import CENTRED_DEG, looks
-from lookwho.core.clock import FRAME_S, TICK_S, frame_times_s
+from lookwho.core.formats.results import EVENTS, VIDEO, Results, read_events
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.formats.text import replacing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import FRAME_S, TICK_S, frame_times_s
 from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.core.results import EVENTS, VIDEO, Results, read_events
-from lookwho.core.setup import Setup
-from lookwho.core.turns import turns_of
+from lookwho.core.messages.setup import Setup
+from lookwho.core.timeline.turns import turns_of
 from lookwho.demo.company import Company, enrolled
 from lookwho.demo.floor_plan import WithPlan
-from lookwho.display import print_talk, printable, progress_bar
 from lookwho.hardware.devices.pan_tilt import PanTilt
 from lookwho.hardware.heads.emulators.choice import emulate
 from lookwho.hardware.room.conversation import Manner
@@ -32,7 +29,10 @@ from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.truth import true_turns
-from lookwho.listening import Live
+from lookwho.live import Live
+from lookwho.outputs.terminal import print_talk, printable, progress_bar
+from lookwho.outputs.video import AnnotatedVideo
+from lookwho.scoring.head import CENTRED_DEG, looks
 
 log = logging.getLogger(__name__)
 
@@ -140,7 +140,7 @@ def _score(
     aliases: dict[str, str],
     strangers: Sequence[str],
 ) -> None:
-    from lookwho.core.metrics.turns import score_turns
+    from lookwho.scoring.turns import score_turns
 
     score = score_turns(true_turns(scenario), turns_of(events, aliases), strangers=strangers)
     delays_s = [look.delay_s for look in looks(scenario, [pose for block in poses for pose in block.poses])]

@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.blocks import microphone_channels
-from lookwho.core.clock import FRAME_SAMPLES, RATE_HZ
 from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.hearing.channels import DEAD_POWER, SILENT_RMS, usable_pairs
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_SAMPLES, RATE_HZ
+from lookwho.core.pipeline.blocks import microphone_channels
 from lookwho.doctor.finding import Finding, amended
 
 BAND_HZ = (300, 7000)

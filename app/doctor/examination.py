@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.clock import FRAME_S, TICK_S
 from lookwho.core.errors import Failure
 from lookwho.core.geometry import Bearing, Lens
-from lookwho.core.setup import Setup
+from lookwho.core.messages.clock import FRAME_S, TICK_S
+from lookwho.core.messages.setup import Setup
 from lookwho.doctor.channels import check_order, check_signals
 from lookwho.doctor.finding import Finding
 from lookwho.doctor.observation import Observation, observe

@@ -6,8 +6,8 @@ from serial.tools.list_ports import comports
 
 from lookwho.configs.settings import Settings
 from lookwho.core.formats.rigs import ready_rigs
-from lookwho.core.models import MODELS, absent_models, models_folder, needed_models
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.pretrained import MODELS, absent_models, models_folder, needed_models
 from lookwho.hardware.devices.capture import Unplugged
 from lookwho.hardware.devices.microphone import inputs
 

@@ -8,14 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, BLOCK_SAMPLES
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, BLOCK_SAMPLES
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import FaceReport
-from lookwho.core.pipeline import Pipeline
-from lookwho.core.setup import Setup
+from lookwho.core.pipeline.local import Pipeline
 
 PRESENT_SHARE = 0.5  # of the take, for a face to count
 

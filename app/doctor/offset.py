@@ -3,8 +3,8 @@
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import FRAME_S, RATE_HZ
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_S, RATE_HZ
 from lookwho.doctor.finding import Finding, amended
 
 REACH_FRAMES = 35

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Image
-from lookwho.core.clock import TICK_S
 from lookwho.core.geometry import Bearing, Box
+from lookwho.core.messages.arrays import Image
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.inputs import Frames
 from lookwho.doctor.finding import Finding, amended
 from lookwho.hardware.heads.guard import GuardedHead

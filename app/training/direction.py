@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.hearing.direction_cues import Pair, Spectra, steering
-from lookwho.core.hearing.direction_net import Example, fit
-from lookwho.core.trained import Fit
-from lookwho.display import with_progress
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ
+from lookwho.core.models.trained import Fit
 from lookwho.hardware.room.random_rooms import RandomRoom, at_level, coloured, excerpt, heard
+from lookwho.outputs.terminal import with_progress
+from lookwho.training.direction_net import Example, fit
 
 ROOMS = 1000
 EPOCHS = 6

@@ -13,20 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import BLOCK_FRAMES, FRAME_S, RATE_HZ, TICK_S, block_start_s, frame_times_s
 from lookwho.core.formats.labels import Span
-from lookwho.core.gallery.picking import main_faces
 from lookwho.core.gallery.sample import CROP_PX
 from lookwho.core.geometry import Box
-from lookwho.core.lips.hmm_training import labels_from_speech
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.clock import BLOCK_FRAMES, FRAME_S, RATE_HZ, TICK_S, block_start_s, frame_times_s
 from lookwho.core.messages.sight import FaceReport
 from lookwho.core.parts import FaceDetector
-from lookwho.core.picture import Picture
-from lookwho.core.turns import resolve
+from lookwho.core.sight.picture import Picture
+from lookwho.core.timeline.turns import resolve
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_pictures, read_sound
 from lookwho.hardware.room.talkers import speech_spans
+from lookwho.papers.stefanov.hmm_training import labels_from_speech
+from lookwho.people.picking import main_faces
 from lookwho.training.labelled import speakers_by_tick
 from lookwho.training.tapping import Tapped, aliases_of
 

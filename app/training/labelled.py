@@ -11,18 +11,18 @@ from typing import NamedTuple
 import msgspec
 
 from lookwho.configs.rig import Rig
-from lookwho.core.clock import FRAME_S, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.ava import AvaFace
 from lookwho.core.formats.labels import Span
+from lookwho.core.formats.results import EVENTS
 from lookwho.core.formats.text import read_json
 from lookwho.core.geometry import Box
-from lookwho.core.results import EVENTS
-from lookwho.core.turns import Turn
+from lookwho.core.messages.clock import FRAME_S, TICK_S
+from lookwho.core.timeline.turns import Turn
 from lookwho.hardware.media.folders import is_video, media_in
 from lookwho.hardware.media.recording import Recording
 from lookwho.loading import load_rig
-from lookwho.scoring import paired, read_labels
+from lookwho.scoring.pairing import paired, read_labels
 
 log = logging.getLogger(__name__)
 

@@ -13,29 +13,28 @@ import msgspec
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.classic import simulation
-from lookwho.core.clock import RATE_HZ
-from lookwho.core.engines.choice import engine_for
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.labels import Span
 from lookwho.core.gallery.prints import load_enrolled
-from lookwho.core.lips import hmm_training
-from lookwho.core.lips.action_units import UnitFinder
-from lookwho.core.lips.choice import reader_name
-from lookwho.core.lips.units import read_units
-from lookwho.core.models import ensure_models
-from lookwho.core.setup import Setup
-from lookwho.core.trained import Fit
-from lookwho.display import with_progress
-from lookwho.enrolment import enrol
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import RATE_HZ
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.pretrained import ensure_models
+from lookwho.core.models.trained import Fit
+from lookwho.core.pipeline.engines import engine_for
 from lookwho.hardware.media.folders import media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room import variety
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers, speech_spans
 from lookwho.hardware.room.writing import write_recording
-from lookwho.scoring import label_files
+from lookwho.outputs.terminal import with_progress
+from lookwho.papers.marchegiani import simulation
+from lookwho.papers.stefanov import hmm_training
+from lookwho.papers.stefanov.action_units import UnitFinder
+from lookwho.papers.stefanov.units import read_units
+from lookwho.people.enrolment import enrol
+from lookwho.scoring.pairing import label_files
 from lookwho.training.faces import GREY_FACE, ColourCrops, FaceClip, recording_clips, talker_clips
 from lookwho.training.labelled import Labelled, read_labelled
 from lookwho.training.tapping import Tapped, tap
@@ -83,7 +82,7 @@ class Material:
         """Later parts are fitted to work with this one."""
         trained = self.setup.trained | {f"{part}.{name}": array for name, array in fit.items()}
         self.setup = msgspec.structs.replace(self.setup, trained=trained)
-        if part in ("synchrony", "direction", reader_name(self.setup)):
+        if part in ("synchrony", "direction", self.setup.settings.lip_reader):
             vars(self).pop("tapped", None)
 
     @cached_property

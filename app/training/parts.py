@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lookwho.core.classic import gplm_training, svm_training
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import replacing
-from lookwho.core.fusion import fitting
-from lookwho.core.lips import hmm_training, synchrony_training
-from lookwho.core.trained import Fit, fit_of, read_trained
-from lookwho.display import with_progress
+from lookwho.core.models.trained import Fit, fit_of, read_trained
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.random_rooms import read_speech
 from lookwho.hardware.room.talkers import speech_spans
+from lookwho.outputs.terminal import with_progress
+from lookwho.papers.marchegiani import gplm_training, svm_training
+from lookwho.papers.stefanov import hmm_training
+from lookwho.training import fusion as fitting
+from lookwho.training import synchrony as synchrony_training
 from lookwho.training.direction import train as train_direction
 from lookwho.training.faces import GREY_FACE
 from lookwho.training.material import Material, sounds

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lookwho import plots
-from lookwho.core.arrays import Floats
-from lookwho.core.lips import hmm_experiments
-from lookwho.core.lips.hmm_experiments import Result
-from lookwho.core.metrics.ranking import Ranking
-from lookwho.tables import table
+from lookwho.core.messages.arrays import Floats
+from lookwho.outputs import plots
+from lookwho.outputs.tables import table
+from lookwho.papers.stefanov import hmm_experiments
+from lookwho.papers.stefanov.hmm_experiments import Result
+from lookwho.scoring.ranking import Ranking
 from lookwho.training.material import Material
 from lookwho.training.parts import TooLittle, trials
 

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lookwho.core.clock import TICK_S
-from lookwho.core.fusion.fitting import Lesson
 from lookwho.core.gallery.names import name_key
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
-from lookwho.core.metrics.turns import Alignment
+from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.parts import Inputs
-from lookwho.core.pipeline import Pipeline
-from lookwho.core.setup import Enrolled, Prints, Setup
-from lookwho.core.turns import turns_of
+from lookwho.core.pipeline.local import Pipeline
+from lookwho.core.timeline.turns import turns_of
 from lookwho.core.wiring import STAGES
-from lookwho.display import progress_bar
 from lookwho.hardware.media.recording import Recording
+from lookwho.outputs.terminal import progress_bar
+from lookwho.scoring.turns import Alignment
+from lookwho.training.fusion import Lesson
 from lookwho.training.labelled import Labelled, Seen, speakers_by_tick, tick_at
 
 UNSEEN = "(out of view)"

@@ -6,7 +6,7 @@ from lookwho.configs.head import Head
 from lookwho.core.attention.places import Places
 from lookwho.core.attention.subject import Subject
 from lookwho.core.geometry import Bearing, wrap_deg
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 
 SHORT_OF_VOICE_DEG = 4.0  # the face tells the rest, so the head never has to swing back
 VOICE_DEADBAND_DEG = 5.0

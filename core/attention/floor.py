@@ -1,8 +1,8 @@
 """When the floor passes from the person who is being looked at to someone else."""
 
 from lookwho.configs.attention import Attention
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import FRAME_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_S
 
 SPEECH = 0.8  # barks and cries are often over a half
 PAUSE = 0.5

@@ -8,14 +8,14 @@ from lookwho.core.attention.motors import Motors
 from lookwho.core.attention.places import SAME_PLACE_DEG, Places, apart
 from lookwho.core.attention.subject import Subject, bearing_of, nearest_face
 from lookwho.core.attention.voice_map import APART_DEG, VoiceMap
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import Bearing, wrap_deg
+from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 
 FOR, AGAINST = 0.7, -1.5  # a block's support for a place that counts as a voice there, and as none
 SILENT = 0.2  # the chance that a face speaks, under which it is taken not to

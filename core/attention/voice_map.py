@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, offsets_deg, wrap_deg
+from lookwho.core.messages.arrays import Floats
 
 KEPT = 0.7  # of the evidence, from one block to the next
 SURE = 3.0  # one clear block, or several dim ones

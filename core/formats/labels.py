@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.table import Row, read_fields
 from lookwho.core.gallery.names import is_guest
-from lookwho.core.turns import Turn
+from lookwho.core.timeline.turns import Turn
 
 LATEST_S = 7 * 24 * 3600
 _OTHER_RECORDS = re.compile(

@@ -10,7 +10,7 @@ from lookwho.configs.rig import Rig
 from lookwho.configs.section import Section
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.config import read_config
-from lookwho.core.paths import user_path
+from lookwho.core.formats.paths import user_path
 
 
 def ready_rigs() -> dict[str, Path]:

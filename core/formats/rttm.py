@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from lookwho.core.turns import Turn
+from lookwho.core.timeline.turns import Turn
 
 
 def rttm_line(recording: str, turn: Turn) -> str:

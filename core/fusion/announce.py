@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lookwho.core.clock import tick_end_s
 from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import tick_end_s
 from lookwho.core.messages.fusion import Event, Face, Focus, Remembered, Speaker, Verdict
 from lookwho.core.messages.sight import FaceReport
 from lookwho.core.parts import Inputs

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lookwho.configs.rig import Rig
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import FRAME_S
 from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, Bearing, Box, Lens, offsets_deg, wrap_deg
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_S
 from lookwho.core.messages.inputs import Poses
 
 SACCADE_DEG_S = 25.0  # faster than this, microphones on the head hear its motors above any speaker

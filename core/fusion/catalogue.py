@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.setup import Prints
+from lookwho.core.messages.arrays import Floats, unit
+from lookwho.core.messages.setup import Prints
 
 USUAL_PEOPLE = 30
 STRANGER_SPREAD = 0.09  # the deviation of the cosine between two different people, for faces and voices alike

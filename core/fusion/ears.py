@@ -3,9 +3,9 @@
 import msgspec
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import TICK_S
 from lookwho.core.fusion.bearings import Compass
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.hearing import Hearing
 
 DIRECTION_FADE = 0.6  # per tick

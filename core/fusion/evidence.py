@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, softmax
-from lookwho.core.clock import TICK_S
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.ears import Ears
@@ -16,6 +14,8 @@ from lookwho.core.fusion.faces import Track
 from lookwho.core.fusion.roster import Person
 from lookwho.core.fusion.voices import USUAL_LIKENESS, Memory
 from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, offsets_deg
+from lookwho.core.messages.arrays import Floats, softmax
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.sight import FaceReport
 
 # The columns of a candidate's row, by cue.

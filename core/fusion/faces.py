@@ -2,12 +2,12 @@
 
 import msgspec
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.clock import TICK_S
 from lookwho.core.fusion.bearings import Compass
 from lookwho.core.fusion.catalogue import Catalogue
 from lookwho.core.fusion.roster import Person, Roster
 from lookwho.core.geometry import Box, wrap_deg
+from lookwho.core.messages.arrays import Floats, unit
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.parts import Inputs
 

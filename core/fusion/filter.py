@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
 from lookwho.core.fusion.evidence import CUES, Candidate
-from lookwho.core.trained import Fit
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.models.trained import Fit
 
 LEAST_FIRST = 0.4  # the belief at which the likeliest is reported, once someone surely speaks
 LEAST_UNSEEN = 0.5  # a voice alone is soon surer, and a wrong label costs more than a late one

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 
 MOST_PERSONS = 500
 MOST_LOOKS = 6

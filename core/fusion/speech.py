@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, logistic
 from lookwho.core.fusion.ears import Ears
 from lookwho.core.fusion.evidence import COLUMN
-from lookwho.core.trained import Fit
+from lookwho.core.messages.arrays import Floats, logistic
+from lookwho.core.models.trained import Fit
 
 # Bias, the last belief, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.
 WITHOUT_SOUND = np.array([-2.0, 2.0, 1.0, 4.0])

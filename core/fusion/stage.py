@@ -6,8 +6,6 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import TICK_S
 from lookwho.core.fusion import evidence, filter
 from lookwho.core.fusion.announce import Belief, announce
 from lookwho.core.fusion.bearings import Compass
@@ -20,15 +18,17 @@ from lookwho.core.fusion.speech import anyone_speaks, speech_evidence
 from lookwho.core.fusion.voices import Memory, Voices, Window
 from lookwho.core.geometry import Bearing, wrap_deg
 from lookwho.core.messages import codec
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.fusion import GalleryChange
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.setup import Enrolled, Setup
 from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.models.trained import fit_of
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Enrolled, Setup
-from lookwho.core.trained import fit_of
-from lookwho.core.turns import BRIDGE_S
+from lookwho.core.timeline.turns import BRIDGE_S
 
 MOST_UNSEEN = 8  # candidates out of view in one tick
 RETURNING = 0.25  # the likeness of voice that brings back someone long gone as a candidate

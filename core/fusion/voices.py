@@ -3,10 +3,10 @@
 import msgspec
 import numpy as np
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.clock import TICK_S
 from lookwho.core.fusion.catalogue import Catalogue, Match
 from lookwho.core.fusion.roster import Person, Roster
+from lookwho.core.messages.arrays import Floats, unit
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.hearing import Voice
 
 SURE = 0.75  # the share of a window that must be one person's before it is learned as theirs

@@ -9,13 +9,13 @@ from typing import TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from lookwho.core.arrays import Floats
-from lookwho.core.engines.choice import engine_for
 from lookwho.core.gallery.database import ReadOnly
 from lookwho.core.gallery.sample import decode_face, decode_speech, speech_seconds
 from lookwho.core.gallery.store import Gallery, Kind, default_gallery_path
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.parts import FacePrinter, VoicePrinter
-from lookwho.core.setup import Enrolled, Prints, Setup
+from lookwho.core.pipeline.engines import engine_for
 
 # More than this of one person costs time in every run and adds no accuracy.
 MAX_FACES = 24

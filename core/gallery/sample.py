@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import PIL.Image
 
-from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import RATE_HZ
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.clock import RATE_HZ
 
 CROP_PX = 256
 MAX_STRETCH_S = 60

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, Self
 
 import platformdirs
 
-from lookwho.core.arrays import Floats, Image
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.database import Database
 from lookwho.core.gallery.names import clean_name, name_key
 from lookwho.core.gallery.sample import Sample, decode_face, decode_speech, speech_seconds
+from lookwho.core.messages.arrays import Floats, Image
 
 Kind = Literal["face", "voice"]
 

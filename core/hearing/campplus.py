@@ -5,10 +5,10 @@ from pathlib import Path
 import kaldi_native_fbank
 import numpy as np
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.inference import Network
-from lookwho.core.models import derived_path
-from lookwho.core.setup import Setup
+from lookwho.core.messages.arrays import Floats, unit
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.inference import Network
+from lookwho.core.models.pretrained import derived_path
 
 LONGEST_S = 2.0
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 
 DEAD_POWER = 1e-3  # of the loudest channel
 COPY_CORRELATION = 0.9999

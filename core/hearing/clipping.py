@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import FRAME_SAMPLES
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_SAMPLES
 
 FLAT_TOP = 0.95  # of full scale: resampling and codecs leave a ripple on what was cut off
 CLIPPED_SHARE = 0.01  # of a block's samples; fewer do no harm

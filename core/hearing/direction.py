@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, softmax, unit
 from lookwho.core.geometry import AZIMUTHS_DEG, SOUND_M_S
 from lookwho.core.hearing.channels import usable_pairs
 from lookwho.core.hearing.direction_cues import Pair, Spectra, steering
 from lookwho.core.hearing.direction_net import Pass
-from lookwho.core.setup import Setup
-from lookwho.core.trained import fit_of
+from lookwho.core.messages.arrays import Floats, softmax, unit
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.trained import fit_of
 
 MAX_PAIRS = 4
 SPARE_PAIRS = 4  # for when a microphone dies

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.geometry import SOUND_M_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import RATE_HZ
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import RATE_HZ
 
 
 def in_a_room(speech: Floats, random: np.random.Generator) -> Floats:

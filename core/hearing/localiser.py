@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import AZIMUTHS_DEG
 from lookwho.core.hearing.channels import Leveller, Mixer, usable_pairs
 from lookwho.core.hearing.clipping import declipped
-from lookwho.core.lips.choice import lips_sound
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Engine, Inputs
-from lookwho.core.setup import Setup
+from lookwho.core.sight.lips.choice import lips_sound
 
 
 class Localiser:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, RATE_HZ
-from lookwho.core.inference import Network
-from lookwho.core.models import model_path
-from lookwho.core.setup import Setup
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_FRAMES, RATE_HZ
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.inference import Network
+from lookwho.core.models.pretrained import model_path
 
 CHUNK = 512
 CONTEXT = 64

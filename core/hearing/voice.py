@@ -4,13 +4,13 @@ from collections import deque
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, FRAME_S
 from lookwho.core.hearing.campplus import CamPlusPlus
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, FRAME_S
 from lookwho.core.messages.hearing import Hearing, Voice
+from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Setup
 
 WINDOW_FRAMES = 28
 SHORTEST_FRAMES = 10  # less than this says nothing about a voice

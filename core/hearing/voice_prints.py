@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lookwho.core.arrays import Floats, unit
-from lookwho.core.clock import RATE_HZ
 from lookwho.core.hearing.campplus import LONGEST_S, CamPlusPlus
 from lookwho.core.hearing.echoes import in_a_room
-from lookwho.core.models import model_hash
-from lookwho.core.setup import Setup
+from lookwho.core.messages.arrays import Floats, unit
+from lookwho.core.messages.clock import RATE_HZ
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.pretrained import model_hash
 
 MOST_WINDOWS = 12
 FEWEST_ROOMS = 5

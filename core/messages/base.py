@@ -8,4 +8,4 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class Message(msgspec.Struct, frozen=True, tag=True):
-    tick: int  # the block that it is about; see `lookwho.core.clock`
+    tick: int  # the block that it is about; see `lookwho.core.messages.clock`

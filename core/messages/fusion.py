@@ -2,7 +2,7 @@
 
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message, Record
-from lookwho.core.setup import Enrolled
+from lookwho.core.messages.setup import Enrolled
 
 
 class Speaker(Record, frozen=True, omit_defaults=True):

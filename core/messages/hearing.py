@@ -1,6 +1,6 @@
 """What is heard in a block."""
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
 
 

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from lookwho.core.arrays import Floats
 from lookwho.core.geometry import Bearing
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
 
 if TYPE_CHECKING:  # OpenCV is large, and most actors need none of it
-    from lookwho.core.picture import Picture
+    from lookwho.core.sight.picture import Picture
 
 
 class Sound(Message, frozen=True):

@@ -1,7 +1,7 @@
 """What is seen in a block."""
 
-from lookwho.core.arrays import Floats, Image
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.base import Message, Record
 
 

@@ -4,21 +4,21 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from lookwho.core.clock import BLOCK_FRAMES, LAG_TICKS
 from lookwho.core.geometry import Bearing, Box, Lens
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import BLOCK_FRAMES, LAG_TICKS
 from lookwho.core.messages.fusion import Focus
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Poses
+from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, Detections, Glance, View
 from lookwho.core.parts import Inputs
-from lookwho.core.picture import Picture
-from lookwho.core.setup import Setup
 from lookwho.core.sight.crops import cut_region
-from lookwho.core.sight.lookout import Lookout
+from lookwho.core.sight.lip_scheduler import Triage
 from lookwho.core.sight.photographer import Photographer
+from lookwho.core.sight.picture import Picture
 from lookwho.core.sight.regions import Regions, Sent
-from lookwho.core.sight.triage import Triage
+from lookwho.core.sight.search_scheduler import Lookout
 
 TURNING_DEG = 0.5  # in one tick
 

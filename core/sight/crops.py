@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Image
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Image
 from lookwho.core.messages.sight import Crops
-from lookwho.core.picture import Picture, cut
+from lookwho.core.sight.picture import Picture, cut
 
 GREY_FACE_PX = 112  # a larger face is reduced to this height, which is all that the lip reader uses
 COLOUR_FACE_PX = 56

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.sight import Crops
-from lookwho.core.picture import cut
 from lookwho.core.sight.crops import inside
+from lookwho.core.sight.picture import cut
 
 # Every face is scaled to one height, so that the measures do not depend on its size.
 FACE_PX = 40

@@ -8,7 +8,7 @@ import numpy as np
 from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Detection
 from lookwho.core.parts import FaceDetector
-from lookwho.core.picture import Picture
+from lookwho.core.sight.picture import Picture
 from lookwho.core.sight.yunet import SURE_SCORE
 
 FACE_PX = 48  # the height at which the detector is shown the face

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.parts import FacePrinter
-from lookwho.core.picture import Picture
 from lookwho.core.sight.follower import Sighting
+from lookwho.core.sight.picture import Picture
 
 CROP_PX = 224
 FIRST_GAPS_TICKS = (2, 4, 8)

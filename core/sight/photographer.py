@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import cv2
 
-from lookwho.core.clock import EVENT_FRAME
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import EVENT_FRAME
 from lookwho.core.messages.sight import Portrait, Preview, Wish
 from lookwho.core.parts import Inputs
-from lookwho.core.picture import Picture
+from lookwho.core.sight.picture import Picture
 
 PREVIEW_PX = 640  # the longer side
 PORTRAIT_PX = 320

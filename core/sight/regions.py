@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lookwho.configs.sight import Sight
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_FRAMES, LAG_TICKS
 from lookwho.core.geometry import Bearing, Box
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_FRAMES, LAG_TICKS
 
 LOST_TICKS = 6  # a face hidden for no longer than this keeps its id
 UNHEARD_TICKS = 25  # live, neither tracker nor finder may answer

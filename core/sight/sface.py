@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image, unit
 from lookwho.core.geometry import Box
-from lookwho.core.inference import Network
-from lookwho.core.models import derived_path, model_hash
-from lookwho.core.picture import cut
-from lookwho.core.setup import Setup
+from lookwho.core.messages.arrays import Floats, Image, unit
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.inference import Network
+from lookwho.core.models.pretrained import derived_path, model_hash
+from lookwho.core.sight.picture import cut
 from lookwho.core.sight.yunet import YuNet
 
 SIDE_PX = 112

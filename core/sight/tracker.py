@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import EVENT_FRAME
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import EVENT_FRAME
+from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, FaceReport
 from lookwho.core.parts import FacePrinter, Inputs, LipReader
-from lookwho.core.setup import Setup
 from lookwho.core.sight.crops import LastFrame, inside
 from lookwho.core.sight.flow import Flow, Moved
 from lookwho.core.sight.follower import KEEP_SCORE, Follower, Redetector, Sighting
@@ -48,7 +48,7 @@ class Tracker:
 
 
 def neural_tracker(setup: Setup) -> Tracker:
-    from lookwho.core.lips.choice import lip_reader
+    from lookwho.core.sight.lips.choice import lip_reader
     from lookwho.core.sight.sface import SFace
     from lookwho.core.sight.yunet import YuNet
 

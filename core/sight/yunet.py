@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Image
 from lookwho.core.geometry import Box
-from lookwho.core.inference import Network
+from lookwho.core.messages.arrays import Image
+from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Detection
-from lookwho.core.models import derived_path
-from lookwho.core.setup import Setup
+from lookwho.core.models.inference import Network
+from lookwho.core.models.pretrained import derived_path
 
 STRIDES = (8, 16, 32)
 SURE_SCORE = 0.7  # for a face that nobody expects; hands, ears and patterns score lower

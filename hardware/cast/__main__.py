@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lookwho.core.clock import FRAME_S
+from lookwho.core.messages.clock import FRAME_S
 from lookwho.hardware.cast import STRANGER
 from lookwho.hardware.cast.face import Expression, Face
 from lookwho.hardware.cast.roles import ROLES

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image
+from lookwho.core.messages.arrays import Floats, Image
 from lookwho.hardware.room.talkers import FACE_SHARE, PORTRAIT_PX
 
 UNIT_PX = PORTRAIT_PX * FACE_SHARE / 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 
 STEP_S = 0.005
 

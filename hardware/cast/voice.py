@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import RATE_HZ
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.cast.speech import STEP_S, Sentence
 
 HOP = round(STEP_S * RATE_HZ)

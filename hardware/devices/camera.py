@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lookwho.core.errors import BadInput
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.capture import PictureCapture, Seen, Unplugged
 from lookwho.hardware.devices.source import Device, Source
 from lookwho.hardware.devices.timing import PictureTimeline
@@ -31,7 +31,7 @@ class Camera(Source, frozen=True):
 def watch(device: int | str) -> Iterator[Seen]:
     import cv2  # not in the driver, which only describes the camera
 
-    from lookwho.core.picture import ArrayPicture
+    from lookwho.core.sight.picture import ArrayPicture
 
     cv2.utils.logging.setLogLevel(0)  # or each attempt to reopen adds to the log
     camera = cv2.VideoCapture(device)

@@ -8,14 +8,14 @@ from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.arrays import Floats
-from lookwho.core.blocks import FrameCutter, SoundCutter
 from lookwho.core.errors import BadInput
+from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
+from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter
 from lookwho.hardware.devices.source import Feed
 
 if TYPE_CHECKING:
-    from lookwho.core.picture import Picture  # it loads OpenCV, which sound has no use for
+    from lookwho.core.sight.picture import Picture  # it loads OpenCV, which sound has no use for
 
 log = logging.getLogger(__name__)
 

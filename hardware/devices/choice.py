@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lookwho.configs.rig import Rig
-from lookwho.core.paths import is_url
+from lookwho.core.formats.paths import is_url
 from lookwho.hardware.devices.camera import Camera
 from lookwho.hardware.devices.microphone import Microphone
 from lookwho.hardware.devices.pan_tilt import PanTilt

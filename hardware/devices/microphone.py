@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from lookwho.configs.rig import MAX_CHANNELS, Microphones
-from lookwho.core.arrays import Floats
-from lookwho.core.blocks import microphone_channels
-from lookwho.core.setup import Setup
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.blocks import microphone_channels
 from lookwho.hardware.devices.capture import Heard, SoundCapture, Unplugged
 from lookwho.hardware.devices.source import Device, Source
 from lookwho.hardware.devices.timing import SoundTimeline

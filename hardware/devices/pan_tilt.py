@@ -5,15 +5,15 @@ from collections.abc import Generator, Iterable
 from typing import ClassVar
 
 from lookwho.core.attention.policy import Gaze
-from lookwho.core.clock import TICK_S, block_end_s, frame_times_s
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S, block_end_s, frame_times_s
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.orders import Steering
+from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs
-from lookwho.core.setup import Setup
 from lookwho.hardware.devices.source import Device, Feed, Source
 from lookwho.hardware.heads.guard import GuardedHead
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from lookwho.core.messages.base import Message
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Device, Feed, Source
 from lookwho.hardware.media.recording import Recording
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Rig
 from lookwho.core.messages.base import Message, Record
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 
 
 def new_inbox() -> deque[Message]:

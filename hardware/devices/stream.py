@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import shown
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.inputs import Frames, Sound
-from lookwho.core.paths import shown
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.capture import Heard, PictureCapture, Seen, SoundCapture, Unplugged
 from lookwho.hardware.devices.playback import Playback, Played
 from lookwho.hardware.devices.source import Device, Source

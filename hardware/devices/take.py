@@ -7,7 +7,7 @@ from typing import cast
 
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.inputs import Frames, Sound
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Feed, Sources
 
 Blocks = Generator[tuple[Sound, Frames], None, None]

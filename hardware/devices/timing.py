@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
+from lookwho.core.messages.arrays import Floats
 
 WINDOW_S = 1.0
 SETTLED_S = 0.003

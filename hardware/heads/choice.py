@@ -5,7 +5,7 @@ import math
 
 from lookwho.configs.head import Head as HeadSettings
 from lookwho.core.geometry import Bearing
-from lookwho.core.plugins import load_plugin
+from lookwho.core.pipeline.plugins import load_plugin
 from lookwho.hardware.heads import dynamixel, ptu, servo, visca
 from lookwho.hardware.heads.head import Head, HeadError, Span
 from lookwho.hardware.heads.link import Link, as_head_error

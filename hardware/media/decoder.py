@@ -11,7 +11,7 @@ from av.stream import Disposition
 
 from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import is_url, shown
+from lookwho.core.formats.paths import is_url, shown
 from lookwho.hardware.media.source import Source, open_container, stated_pixels
 from lookwho.hardware.media.tracks import AudioTrack, TimedPicture, TimedSound, Track, VideoTrack
 

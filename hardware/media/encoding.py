@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import av
 import cv2
 
-from lookwho.core.arrays import Image
-from lookwho.core.clock import FRAME_S
+from lookwho.core.messages.arrays import Image
+from lookwho.core.messages.clock import FRAME_S
 
 BT601 = 6  # FFmpeg's number for the colour space that OpenCV converts to
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from lookwho.core.arrays import Floats, Image
 from lookwho.core.geometry import Box
-from lookwho.core.picture import cut
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.sight.picture import cut
 
 PLANAR_FORMATS = frozenset(f"yuv{j}{sampling}p" for j in ("", "j") for sampling in (420, 422, 444))
 # The shares of red and blue in luma, by FFmpeg's number for the colour space. Untagged video is BT.601.

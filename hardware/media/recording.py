@@ -9,16 +9,16 @@ import msgspec
 import numpy as np
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
-from lookwho.core.clock import TICK_S, block_start_s
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.paths import shown
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S, block_start_s
 from lookwho.core.messages.inputs import Frames, Poses, Sound
-from lookwho.core.paths import shown
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter, last_tick
 from lookwho.hardware.media.decoder import Decoder
+from lookwho.hardware.media.run_recording import read_notes, recorded_rig
 from lookwho.hardware.media.source import Source
-from lookwho.hardware.media.tape import read_notes, recorded_rig
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
 log = logging.getLogger(__name__)

@@ -11,10 +11,10 @@ from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s
 from lookwho.core.errors import BadInput
-from lookwho.core.picture import ArrayPicture, Picture
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s
+from lookwho.core.sight.picture import ArrayPicture, Picture
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.tracks import TimedPicture
 

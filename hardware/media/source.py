@@ -7,7 +7,7 @@ from av.container import InputContainer
 
 from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import is_url, shown
+from lookwho.core.formats.paths import is_url, shown
 
 Source = str | Path
 

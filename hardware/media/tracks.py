@@ -11,11 +11,11 @@ import av
 import numpy as np
 
 from lookwho.configs.rig import MAX_PIXELS
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import FRAME_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import FRAME_S
 
 if TYPE_CHECKING:  # a process that only listens need not load OpenCV
-    from lookwho.core.picture import Picture
+    from lookwho.core.sight.picture import Picture
     from lookwho.hardware.media.picture import Orientation
 
 # Timestamps that jump further than this have restarted, as where two recordings were joined.

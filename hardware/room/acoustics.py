@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import RATE_HZ
 from lookwho.core.geometry import SOUND_M_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.room.scenario import Walls
 
 EARLY_SAMPLES = 720

@@ -7,11 +7,11 @@ from typing import ClassVar, NamedTuple
 import msgspec
 import numpy as np
 
-from lookwho.core.clock import block_end_s
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import block_end_s
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Device, Feed, Source, Sources
 from lookwho.hardware.room.portraits import load_rests
 from lookwho.hardware.room.scenario import Scenario

@@ -7,9 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import RATE_HZ
 from lookwho.core.formats.text import replacing
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.media.encoding import VideoEncoder, layout_of
 
 QUICK = {"preset": "ultrafast", "crf": "21", "threads": "1"}

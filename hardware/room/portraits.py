@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import cv2
 
-from lookwho.core.arrays import Image
-from lookwho.core.clock import FRAME_S
 from lookwho.core.geometry import Bearing, Box
+from lookwho.core.messages.arrays import Image
+from lookwho.core.messages.clock import FRAME_S
 from lookwho.hardware.room.scenario import Scenario, Source, Spot
 from lookwho.hardware.room.talkers import FACE_SHARE, Phrase, read_portraits
 

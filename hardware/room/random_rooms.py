@@ -8,8 +8,8 @@ import numpy as np
 import pyroomacoustics
 from scipy.signal import fftconvolve
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import RATE_HZ
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.room import acoustics
 from lookwho.hardware.room.scenario import Walls
 from lookwho.hardware.room.talkers import read_samples, read_talkers

@@ -6,11 +6,11 @@ import math
 import cv2
 import numpy as np
 
-from lookwho.core.arrays import Image
-from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.geometry import Bearing, Box
+from lookwho.core.messages.arrays import Image
+from lookwho.core.messages.clock import FRAME_S, frame_times_s
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.core.picture import cut
+from lookwho.core.sight.picture import cut
 from lookwho.hardware.room.portraits import Placed, place_people, portrait
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.talkers import PORTRAIT_PX

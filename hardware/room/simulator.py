@@ -3,8 +3,8 @@
 import functools
 import math
 
-from lookwho.core.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.geometry import Bearing
+from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.scenery import Scenery

@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
-from lookwho.core.arrays import Floats
-from lookwho.core.clock import (
+from lookwho.core.geometry import SOUND_M_S
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.clock import (
     BLOCK_FRAMES,
     BLOCK_SAMPLES,
     FRAME_S,
@@ -15,7 +16,6 @@ from lookwho.core.clock import (
     block_start_s,
     frame_times_s,
 )
-from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.hardware.room import acoustics
 from lookwho.hardware.room.scenario import Scenario, Source, Spot

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from lookwho.core.arrays import Floats, Image
-from lookwho.core.clock import FRAME_S, RATE_HZ
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.text import read_json
 from lookwho.core.geometry import Box
+from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.clock import FRAME_S, RATE_HZ
 from lookwho.hardware.media.folders import is_video, media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from lookwho.core.clock import LOOKAHEAD_S, TICK_S, tick_end_s
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import LOOKAHEAD_S, TICK_S, tick_end_s
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.turns import Turn
+from lookwho.core.timeline.turns import Turn
 from lookwho.hardware.room.portraits import visible_faces
 from lookwho.hardware.room.scenario import Scenario, Source
 

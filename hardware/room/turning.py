@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.geometry import Bearing
+from lookwho.core.messages.clock import FRAME_S, frame_times_s
 from lookwho.core.messages.inputs import Poses
 from lookwho.hardware.heads.motion import Axis
 from lookwho.hardware.room.conversation import Manner

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.clock import RATE_HZ
 from lookwho.core.geometry import wrap_deg
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.portraits import FACE_M
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, Stay, Take, Walls, standing

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lookwho.core.clock import RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.formats.rigs import rig_text
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.hardware.media.tape_writer import TapeWriter
+from lookwho.hardware.media.run_writer import TapeWriter
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.core.picture import ArrayPicture
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.hardware.devices.playback import Played
 from lookwho.hardware.devices.source import Source
 from lookwho.hardware.media.recording import Recording

@@ -10,7 +10,7 @@ from lookwho.actors.run import LiveRun
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Verdict
-from lookwho.core.pipeline import Pipeline
+from lookwho.core.pipeline.local import Pipeline
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.media.recording import Recording
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from lookwho.annotate import AnnotatedVideo
-from lookwho.core.clock import tick_end_s
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import tick_end_s
 from lookwho.core.messages.fusion import Event, Face, Speaker
-from lookwho.display import print_talk
-from lookwho.drawing import LIT, QUIET, draw
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
+from lookwho.outputs.drawing import LIT, QUIET, draw
+from lookwho.outputs.terminal import print_talk
+from lookwho.outputs.video import AnnotatedVideo
 from tests.hardware.media.making import time_in, write
 
 NAME = "<b>Zoë</b> =1+1 李"

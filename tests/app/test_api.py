@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import lookwho
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.configs.rig import Camera, Rig
+from lookwho.core.formats.results import read_events
 from lookwho.core.geometry import Box
-from lookwho.core.results import read_events
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from tests.hardware.media.making import shortened

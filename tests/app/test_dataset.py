@@ -10,16 +10,16 @@ import pytest
 
 from lookwho.actors.cluster import ray_session
 from lookwho.actors.node import private_node
-from lookwho.cli import main
+from lookwho.batch.plan import plan
+from lookwho.batch.replaying import gains_from_actors, run_job, steps, steps_on_actors
+from lookwho.commands.cli import main
 from lookwho.core.errors import BadInput
-from lookwho.core.job import Job
+from lookwho.core.formats.results import read_summary, receiving
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Verdict
-from lookwho.core.results import read_summary, receiving
+from lookwho.core.pipeline.job import Job
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording
-from lookwho.plan import plan
-from lookwho.replaying import gains_from_actors, run_job, steps, steps_on_actors
 from tests.hardware.media.making import write
 
 CLIP = PEOPLE_DIR / "ada/0.mp4"
@@ -133,13 +133,13 @@ def test_results_that_arrive_in_part_replace_nothing(tmp_path):
 
 
 def test_only_long_video_goes_to_the_actors_unasked(tmp_path, monkeypatch):
-    monkeypatch.setattr("lookwho.replaying.default_workers", lambda: 4)
+    monkeypatch.setattr("lookwho.batch.replaying.default_workers", lambda: 4)
     video, sound = Job(str(CLIP), "a"), Job(str(quiet(tmp_path / "b.wav", 2)), "b")
     assert not gains_from_actors(video, None) and gains_from_actors(video, 2)
-    monkeypatch.setattr("lookwho.replaying.LONG_S", 1)
+    monkeypatch.setattr("lookwho.batch.replaying.LONG_S", 1)
     assert gains_from_actors(video, None) and not gains_from_actors(video, 1)
     assert not gains_from_actors(sound, None)
-    monkeypatch.setattr("lookwho.replaying.default_workers", lambda: 2)
+    monkeypatch.setattr("lookwho.batch.replaying.default_workers", lambda: 2)
     assert not gains_from_actors(video, None)
 
 
@@ -180,7 +180,7 @@ class TestOnTwoNodes:
     def test_everything_travels_and_a_lost_node_costs_a_retry(
         self, cluster, setup, tmp_path, monkeypatch, caplog
     ):
-        from lookwho.dataset import run_jobs
+        from lookwho.batch.dataset import run_jobs
 
         address, far, raylet = cluster
         # Only this process finds the files by these names, so they must travel.
@@ -191,8 +191,8 @@ class TestOnTwoNodes:
         ]
         killer = threading.Thread(target=_kill_when_at_work, args=(raylet, far), daemon=True)
         killer.start()
-        monkeypatch.setattr("lookwho.actors.dataset.CHUNK_BYTES", 10_000)
-        monkeypatch.setattr("lookwho.actors.dataset._Team._fetch", _after(killer))
+        monkeypatch.setattr("lookwho.actors.batch.CHUNK_BYTES", 10_000)
+        monkeypatch.setattr("lookwho.actors.batch._Team._fetch", _after(killer))
         failures = run_jobs(jobs, setup, Path("out"), address=address)
 
         assert list(failures) == ["bad"] and failures["bad"].startswith("bad.mp4: not a video")
@@ -222,7 +222,7 @@ def _dying_after(tick):
 
 def _after(thread):
     """Holds results back until the thread has ended, or the first node might do everything."""
-    from lookwho.actors.dataset import _Team
+    from lookwho.actors.batch import _Team
 
     fetch = _Team._fetch
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.configs.settings import Settings
-from lookwho.core.engines.choice import engine_for
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.prints import load_enrolled
 from lookwho.core.gallery.store import default_gallery_path
 from lookwho.core.geometry import Box
-from lookwho.core.setup import Setup
-from lookwho.enrolment import Enroller, enrol
+from lookwho.core.messages.setup import Setup
+from lookwho.core.pipeline.engines import engine_for
 from lookwho.hardware.media.samples import read_pictures, read_sound
+from lookwho.people.enrolment import Enroller, enrol
 
 ODD_NAME = "<b>Zoë</b> =1+1 李"
 

@@ -3,26 +3,26 @@ import pytest
 
 import lookwho
 from lookwho.configs.rig import Microphones
-from lookwho.core.clock import BLOCK_SAMPLES
 from lookwho.core.fusion.amending import Amending
-from lookwho.core.gallery.recollection import (
+from lookwho.core.gallery.store import Gallery, default_gallery_path
+from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import BLOCK_SAMPLES
+from lookwho.core.messages.fusion import Event, Face, GalleryChange, GalleryHistory, Speaker, Verdict
+from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.setup import Enrolled
+from lookwho.core.messages.sight import Portrait
+from lookwho.core.parts import Inputs
+from lookwho.core.timeline.turns import note_alias, resolve
+from lookwho.hardware.media.recording import Recording
+from lookwho.hardware.media.samples import read_sound
+from lookwho.people.enrolment import Enroller
+from lookwho.people.guest_buffer import (
     MOST_BLOCKS,
     MOST_GUESTS,
     MOST_PORTRAITS,
     Keepsakes,
     Recollection,
 )
-from lookwho.core.gallery.store import Gallery, default_gallery_path
-from lookwho.core.geometry import Box
-from lookwho.core.messages.fusion import Event, Face, GalleryChange, GalleryHistory, Speaker, Verdict
-from lookwho.core.messages.inputs import Sound
-from lookwho.core.messages.sight import Portrait
-from lookwho.core.parts import Inputs
-from lookwho.core.setup import Enrolled
-from lookwho.core.turns import note_alias, resolve
-from lookwho.enrolment import Enroller
-from lookwho.hardware.media.recording import Recording
-from lookwho.hardware.media.samples import read_sound
 
 
 def show(feed, clip, from_s):

@@ -1,10 +1,10 @@
 import pytest
 
 import lookwho
-from lookwho.cli import main
+from lookwho.commands.cli import main
+from lookwho.core.formats.results import read_events
 from lookwho.core.geometry import Bearing
-from lookwho.core.plugins import load_plugin
-from lookwho.core.results import read_events
+from lookwho.core.pipeline.plugins import load_plugin
 from lookwho.hardware.heads.guard import GuardedHead
 from lookwho.loading import load_setup
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from lookwho.cli import main
+from lookwho.batch.plan import plan
+from lookwho.commands.cli import main
 from lookwho.core.errors import BadInput
-from lookwho.core.results import read_events
+from lookwho.core.formats.results import read_events
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
-from lookwho.plan import plan
 from tests.hardware.media.making import write
 
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import lookwho
-from lookwho.cli import main
+from lookwho.commands.cli import main
 
 NAME = "<b>Zoë</b> =1+1 李</script><!--"
 

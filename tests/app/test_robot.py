@@ -18,11 +18,11 @@ from lookwho.bench.robot import axes_of, figures, followed, gathered
 from lookwho.configs.live import Live
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.formats.results import read_events
 from lookwho.core.gallery.store import Gallery
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.results import read_events
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.demo.company import company_in
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.devices.choice import sources_for
@@ -33,8 +33,8 @@ from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.device import room_sources
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, standing
 from lookwho.hardware.room.talkers import read_talkers
-from lookwho.live_enrolment import enrol_live
-from tests.hardware.media.test_tape import VERSION_1
+from lookwho.people.live_enrolment import enrol_live
+from tests.hardware.media.test_run_recording import VERSION_1
 
 CLASSIC = Setup(Settings(engine="classic"))
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import lookwho as api
-from lookwho.core.clock import RATE_HZ
 from lookwho.core.hearing.echoes import in_a_room
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.media.samples import read_sound
 
 

@@ -8,12 +8,12 @@ import pytest
 import webvtt
 from PIL import Image
 
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.configs.settings import Settings
-from lookwho.core.formats.exports import plain_cell
+from lookwho.core.formats.results import Results
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
-from lookwho.core.results import Results
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.outputs.exports import plain_cell
 
 ODD_NAME = "<b>Zoë</b> =1+1 李"
 FORMULA = '=HYPERLINK("x") --> & $a^$'

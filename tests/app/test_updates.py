@@ -1,6 +1,6 @@
 import numpy as np
 
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, tick_end_s
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, tick_end_s
 from lookwho.core.messages.fusion import Event, Face, Remembered, Speaker, Verdict
 from lookwho.core.messages.inputs import Sound
 from lookwho.updates import Narrator

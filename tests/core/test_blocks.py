@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.blocks import FrameCutter, SoundCutter, last_tick
-from lookwho.core.clock import block_end_s
 from lookwho.core.errors import BadInput
+from lookwho.core.messages.clock import block_end_s
+from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter, last_tick
 
 NOISE = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 200_000)).astype(np.float32)
 

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.configs.lips import Lips
 from lookwho.configs.settings import Settings
-from lookwho.core import models as store
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models import pretrained as store
 
 
 @pytest.fixture(autouse=True)

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Camera, Rig
 from lookwho.configs.settings import Settings
-from lookwho.core.clock import tick_end_s
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.formats.results import Results, read_events
 from lookwho.core.formats.rttm import rttm_line
-from lookwho.core.formats.runs import runs_in
+from lookwho.core.messages.clock import tick_end_s
 from lookwho.core.messages.fusion import Event, Speaker, Verdict
-from lookwho.core.results import Results, read_events
-from lookwho.core.setup import Setup
-from lookwho.core.turns import Turn, resolve, turns_as_told, turns_of
+from lookwho.core.messages.setup import Setup
+from lookwho.core.timeline.turns import Turn, resolve, turns_as_told, turns_of
+from lookwho.scoring.runs import runs_in
 
 SETUP = Setup(Settings(engine="classic"))
 
@@ -154,7 +154,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 
 def child(folder, last_line, **options):
     code = (
-        "import os, sys, pathlib; from lookwho.core.results import Results, Setup, Verdict, Event\n"
+        "import os, sys, pathlib; from lookwho.core.formats.results import Results, Setup, Verdict, Event\n"
         "from lookwho.configs.settings import Settings\n"
         "with Results(pathlib.Path(sys.argv[1]), Setup(Settings('classic')), 'a') as results:\n"
         "    for tick in range(1, 101): results.add(Verdict(tick, Event(tick / 5)))\n"

@@ -10,7 +10,7 @@ from lookwho.bench.graph import soak
 from lookwho.bench.inputs import Bench, Clip
 from lookwho.bench.modes import STAGE_FIGURES
 from lookwho.bench.report import new_report, regressions
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.core.errors import BadInput, Failure
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording

@@ -1,12 +1,13 @@
 import numpy as np
 
-from lookwho.bench.closed_loop import follow, looks, noise_alone
+from lookwho.bench.closed_loop import follow, noise_alone
 from lookwho.bench.direction import SQUARE, Trial, compare, recorded
-from lookwho.core.clock import RATE_HZ
+from lookwho.core.messages.clock import RATE_HZ
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import build_stage
 from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.talkers import clips_in, read_talkers
+from lookwho.scoring.head import looks
 
 
 def ears_only(setup, room):

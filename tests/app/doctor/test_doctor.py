@@ -16,10 +16,10 @@ from msgspec.structs import replace
 
 from lookwho.configs.head import Head, Servo
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.clock import FRAME_SAMPLES, TICK_S
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.rigs import read_rig, ready_rigs, rig_text
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import FRAME_SAMPLES, TICK_S
 from lookwho.doctor.examination import check_take
 from lookwho.doctor.finding import amended
 from lookwho.doctor.observation import observe
@@ -158,7 +158,7 @@ def test_the_command_checks_a_recording_with_no_models_and_keeps_an_existing_rig
 
 def test_the_command_lists_and_opens_real_devices(program, tmp_path_factory, tmp_path):
     server = SoundServer(tmp_path_factory.mktemp("s"), program)
-    short = "import lookwho.cli as c, lookwho.doctor.examination as e; e.TAKE_S = 2; exit(c.main())"
+    short = "import lookwho.commands.cli as c, lookwho.doctor.examination as e; e.TAKE_S = 2; exit(c.main())"
     server.plug()
     try:
         with NetworkCamera() as camera:

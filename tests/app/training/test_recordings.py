@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from lookwho.bench import cues
-from lookwho.cli import main
+from lookwho.commands.cli import main
+from lookwho.core.formats.results import read_events
 from lookwho.core.fusion.evidence import COLUMNS
-from lookwho.core.results import read_events
-from lookwho.core.setup import Setup
-from lookwho.core.trained import fit_of, read_fit
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.trained import fit_of, read_fit
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.conversation import Manner, converse

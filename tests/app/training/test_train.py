@@ -4,14 +4,14 @@ import shutil
 import numpy as np
 import pytest
 
-from lookwho.cli import main
+from lookwho.commands.cli import main
 from lookwho.commands.train import ALL_PARTS
 from lookwho.core.errors import BadInput
-from lookwho.core.lips.units import NAMES
-from lookwho.core.setup import Setup
-from lookwho.core.trained import fit_of
+from lookwho.core.messages.setup import Setup
+from lookwho.core.models.trained import fit_of
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.loading import load_setup
+from lookwho.papers.stefanov.units import NAMES
 from lookwho.training import direction, material, parts
 
 

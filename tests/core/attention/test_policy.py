@@ -6,21 +6,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lookwho.bench.closed_loop import follow, looks
+from lookwho.bench.closed_loop import follow
 from lookwho.configs.head import Head
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.attention.places import Places
 from lookwho.core.attention.policy import Gaze
-from lookwho.core.clock import FRAME_S, frame_times_s
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import AZIMUTHS_DEG, Bearing, wrap_deg
+from lookwho.core.messages.clock import FRAME_S, frame_times_s
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, Take, standing
 from lookwho.hardware.room.simulator import held
 from lookwho.hardware.room.talkers import Phrase, Talker
+from lookwho.scoring.head import looks
 
 ON_DESK = Rig(Camera(80), Microphones(STEREO_RIG.microphones.positions_m, mount="base"))
 MONO = Rig(Camera(80))

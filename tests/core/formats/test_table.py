@@ -9,7 +9,7 @@ from lookwho.core.formats.ava import COLUMNS, AvaFace, read_ava
 from lookwho.core.formats.labels import read_rttm, read_uem
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.formats.table import read_table
-from lookwho.core.turns import Turn
+from lookwho.core.timeline.turns import Turn
 
 AVA = "-vid,1002.125,0.1,0.2,0.5,0.75,SPEAKING_AUDIBLE,a:1\n-vid,3,0,0,1,1,SPEAKING_NOT_AUDIBLE,a:2\n"
 HEADER = ",".join(COLUMNS[:8]) + "\n"

@@ -20,7 +20,7 @@ from lookwho.core.gallery.names import clean_name, name_key
 from lookwho.core.gallery.prints import face_prints, voice_prints
 from lookwho.core.gallery.sample import CROP_PX, Sample
 from lookwho.core.gallery.store import Gallery
-from lookwho.core.gallery.transfer import export_people, import_people
+from lookwho.people.transfer import export_people, import_people
 
 ODD_NAME = "<b>Zoë</b> =1+1 李"
 

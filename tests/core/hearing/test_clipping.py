@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lookwho.core.clock import BLOCK_SAMPLES
 from lookwho.core.hearing.clipping import declipped
+from lookwho.core.messages.clock import BLOCK_SAMPLES
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.samples import read_sound
 

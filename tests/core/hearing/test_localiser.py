@@ -3,10 +3,10 @@ import pytest
 from msgspec.structs import replace
 
 from lookwho.configs.rig import Microphones, Rig
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import AZIMUTHS_DEG, offsets_deg, wrap_deg
 from lookwho.core.hearing.channels import Mixer
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.messages.inputs import Sound
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import build_stage

@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 import pytest
 
-from lookwho.core.clock import frame_times_s
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import frame_times_s
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Focus
 from lookwho.core.messages.inputs import Frames
 from lookwho.core.messages.sight import Crops, Glance, View
 from lookwho.core.parts import Inputs
-from lookwho.core.picture import ArrayPicture
 from lookwho.core.sight.camera import Camera
 from lookwho.core.sight.finder import Finder
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.tracker import neural_tracker
 from lookwho.core.sight.yunet import YuNet
 from lookwho.core.wiring import Wire

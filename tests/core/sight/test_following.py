@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from lookwho.configs import rig
 from lookwho.configs.settings import Settings
 from lookwho.configs.sight import Sight
-from lookwho.core.clock import frame_times_s
 from lookwho.core.geometry import Bearing, Box, Lens
+from lookwho.core.messages.clock import frame_times_s
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.messages.sight import Crops, Detection, Detections

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from lookwho.configs.sight import Sight
-from lookwho.core.clock import frame_times_s
 from lookwho.core.geometry import AZIMUTHS_DEG, Box
-from lookwho.core.lips.choice import lips_sound
+from lookwho.core.messages.clock import frame_times_s
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import Crops
-from lookwho.core.picture import ArrayPicture
 from lookwho.core.sight.crops import cut_region
 from lookwho.core.sight.flow import Flow
-from lookwho.core.sight.triage import LIVELY, STIRRING, Triage
+from lookwho.core.sight.lip_scheduler import LIVELY, STIRRING, Triage
+from lookwho.core.sight.lips.choice import lips_sound
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.yunet import YuNet
 
 SPEECH = np.ones(5, np.float32)

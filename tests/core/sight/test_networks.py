@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookwho.core.arrays import unit
 from lookwho.core.geometry import Box
-from lookwho.core.models import model_path
-from lookwho.core.picture import cut
+from lookwho.core.messages.arrays import unit
+from lookwho.core.models.pretrained import model_path
+from lookwho.core.sight.picture import cut
 from lookwho.core.sight.sface import SFace
 from lookwho.core.sight.yunet import YuNet
 

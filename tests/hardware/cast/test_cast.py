@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from lookwho.core.arrays import unit
-from lookwho.core.classic.cascades import FaceCascade, features
 from lookwho.core.geometry import Box
 from lookwho.core.hearing.campplus import CamPlusPlus
 from lookwho.core.hearing.silero import Silero
+from lookwho.core.messages.arrays import unit
 from lookwho.core.sight.sface import SFace
 from lookwho.core.sight.yunet import YuNet
 from lookwho.hardware.cast import PEOPLE_DIR, STRANGER, TALKERS_DIR
@@ -16,6 +15,7 @@ from lookwho.hardware.cast.face import Face
 from lookwho.hardware.cast.roles import ROLES
 from lookwho.hardware.cast.speech import sentence
 from lookwho.hardware.room.talkers import Phrase, read_portraits, read_samples, read_talkers
+from lookwho.papers.marchegiani.cascades import FaceCascade, features
 
 PUBLISHED_THRESHOLD = 0.363  # SFace's, for one pair
 

@@ -13,7 +13,7 @@ import pytest
 from lookwho.configs import rig
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.source import Feed
 from tests.hardware.devices.rigs import PASSWORD, TONES_HZ, NetworkCamera, SoundServer
@@ -94,7 +94,7 @@ def test_without_portaudio_a_message_says_what_to_install():
     script = """
 import ctypes.util
 ctypes.util.find_library = lambda name: None
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.microphone import Microphone
 assert not Microphone().open(Setup(), again=False).present
 """

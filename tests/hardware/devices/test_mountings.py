@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.geometry import Bearing
-from lookwho.core.pipeline import Pipeline
+from lookwho.core.pipeline.local import Pipeline
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, Take, Walls, standing
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers

@@ -8,13 +8,13 @@ import pytest
 from msgspec.structs import replace
 
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.clock import frame_times_s
 from lookwho.core.errors import Failure
 from lookwho.core.geometry import Bearing
+from lookwho.core.messages.clock import frame_times_s
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.core.messages.orders import Steering, Talking
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.own_voice import OwnVoice
 from lookwho.hardware.devices.source import Feed

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lookwho.configs.rig import Microphones
-from lookwho.core.blocks import SoundCutter
+from lookwho.core.pipeline.blocks import SoundCutter
 from lookwho.hardware.devices.timing import PictureTimeline, SoundTimeline
 
 RATE_HZ, CHUNK = 16_000, 320

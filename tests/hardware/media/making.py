@@ -6,8 +6,8 @@ import av
 import cv2
 import numpy as np
 
-from lookwho.core.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, frame_times_s
 
 SIZE = (128, 72)
 ENCODING = {"preset": "veryfast", "threads": "1"}

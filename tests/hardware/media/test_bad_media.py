@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from lookwho.core.errors import BadInput
-from lookwho.core.paths import shown
+from lookwho.core.formats.paths import shown
 from lookwho.hardware.media.recording import Recording
 from tests.hardware.media.making import assert_pictures, assert_sound, write
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
-from lookwho.core.picture import ArrayPicture
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.hardware.media.folders import media_in
 from lookwho.hardware.media.picture import FramePicture, Orientation
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound

@@ -5,7 +5,7 @@ import numpy as np
 
 from lookwho.actors.protocol import PackedSource
 from lookwho.core.geometry import Bearing, Box
-from lookwho.core.setup import Setup
+from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Feed, Source
 from lookwho.hardware.room.device import room_sources
 from lookwho.hardware.room.simulator import Room, held

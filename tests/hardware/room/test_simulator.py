@@ -9,7 +9,7 @@ from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.picture import ArrayPicture
+from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.yunet import YuNet
 from lookwho.hardware.room.portraits import visible_faces
 from lookwho.hardware.room.scenario import Scenario, Source, Spot, Take, Walls, standing

@@ -1,0 +1,1 @@
+"""Replaying recordings, one or a whole data set."""

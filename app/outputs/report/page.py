@@ -1,0 +1,115 @@
+"""Writes `report.html`: a recording's video, turns and people in one file that needs nothing else."""
+
+import base64
+import hashlib
+import html
+import json
+from pathlib import Path
+from string import Template
+from typing import Self
+
+from lookwho.core.formats.results import EVENTS, REPORT, read_events
+from lookwho.core.formats.text import replacing
+from lookwho.core.geometry import Box
+from lookwho.core.messages.clock import EVENT_FRAME
+from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.sight.photographer import portrait
+from lookwho.core.timeline.turns import note_alias, resolve, talk_time_s, turns_of
+from lookwho.outputs.video import BLANK_SIZE, AnnotatedVideo
+
+HERE = Path(__file__).parent
+SHARED = HERE.parents[1] / "web/static"
+VIDEO_PX = 800  # the longer side
+VIDEO_CRF = 30
+PIECE_BYTES = 3 << 20
+PICTURE_PX = 112
+BETTER = 1.2  # how much better a view must be to replace a person's picture
+SETTLED_TICKS = 5  # a face that has just appeared may be half in the frame, or misnamed
+
+
+class Report:
+    """A context manager that takes a run block by block, inside `Results`. The file is owner-only."""
+
+    def __init__(self, folder: Path, title: str, size: tuple[int, int] | None) -> None:
+        """`folder` is the results' working folder, and `size` that of the pictures."""
+        self._folder, self._title = folder, title
+        self._video_path = folder / ".partial-report.mp4"
+        width, height = size or BLANK_SIZE
+        scale = min(VIDEO_PX / max(width, height), 1)
+        self._video = AnnotatedVideo(
+            self._video_path, (round(width * scale), round(height * scale)), VIDEO_CRF
+        )
+        self._aliases: dict[str, str] = {}
+        self._pictures: dict[str, tuple[float, bytes]] = {}
+        self._ages: dict[tuple[int, str], int] = {}
+        self._end_s = 0.0
+
+    def __enter__(self) -> Self:
+        self._video.__enter__()
+        return self
+
+    def add(self, sound: Sound, frames: Frames, verdict: Verdict | None, end_s: float | None = None) -> None:
+        self._video.add(sound, frames, verdict.event if verdict else None, end_s)
+        if verdict is None:
+            return
+        self._end_s = verdict.event.t
+        for old, new in verdict.aliases:
+            note_alias(self._aliases, old, new)
+        faces = {(face.id, face.person): Box(*face.box) for face in verdict.event.faces if face.person}
+        self._ages = {key: min(self._ages.get(key, 0) + 1, SETTLED_TICKS) for key in faces}
+        for (face, person), box in faces.items() if frames.pictures else ():
+            worth = min(box.width, PICTURE_PX) * self._ages[face, person]
+            if worth > BETTER * self._pictures.get(person, (0, b""))[0]:
+                self._pictures[person] = worth, portrait(frames.pictures[EVENT_FRAME], box, 1.4, PICTURE_PX)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            self._video.__exit__()
+            if kind is None and self._end_s:
+                self._write()
+        finally:
+            self._video_path.unlink(missing_ok=True)
+
+    def _write(self) -> None:
+        style, script = (
+            (SHARED / shared).read_text("utf-8") + (HERE / own).read_text("utf-8")
+            for shared, own in [("theme.css", "report.css"), ("common.js", "report.js")]
+        )
+        policy = (
+            f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; "
+            "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'"
+        )
+        # Without a "<", no name can end the element that holds it.
+        facts = json.dumps({"duration_s": self._end_s, "people": self._people()}).replace("<", "\\u003c")
+        head = Template((HERE / "page.html").read_text("utf-8")).substitute(
+            policy=policy, title=html.escape(self._title), style=style, script=script, facts=facts
+        )
+        with (
+            replacing(self._folder / REPORT) as path,
+            path.open("wb") as page,
+            self._video_path.open("rb") as video,
+        ):
+            page.write(head.encode(errors="replace"))
+            while piece := video.read(PIECE_BYTES):
+                page.write(b'<script class="video" type="text/plain">%b</script>\n' % base64.b64encode(piece))
+            page.write(b"</body>\n</html>\n")
+
+    def _people(self) -> list[dict[str, object]]:
+        turns = turns_of(read_events(self._folder / EVENTS), self._aliases)
+        pictures = {
+            resolve(person, self._aliases): base64.b64encode(jpeg).decode()
+            for person, (_, jpeg) in sorted(self._pictures.items(), key=lambda item: item[1][0])
+        }
+        talk_s = talk_time_s(turns)
+        spans: dict[str, list[tuple[float, float]]] = {person: [] for person in [*talk_s, *sorted(pictures)]}
+        for turn in turns:
+            spans[turn.person].append((turn.start_s, turn.end_s))
+        return [
+            {"name": person, "picture": pictures.get(person), "talk_s": talk_s.get(person, 0), "turns": own}
+            for person, own in spans.items()
+        ]
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,1 @@
+"""Enrolling people, and naming them during a run."""

@@ -1,0 +1,132 @@
+"""What a run has lately seen and heard of each guest, kept in memory in case the user names them."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from lookwho.configs.rig import Microphones
+from lookwho.core.gallery.names import is_guest
+from lookwho.core.hearing.channels import Mixer
+from lookwho.core.messages.arrays import Floats
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.clock import TICK_S
+from lookwho.core.messages.fusion import Event, Verdict
+from lookwho.core.messages.inputs import Sound
+from lookwho.core.messages.sight import Portrait, Wish
+
+MOST_GUESTS = 32  # those present longest ago give way
+MOST_PORTRAITS = 16
+MOST_BLOCKS = 100
+SURE = 0.8  # the least confidence in a speaker, and in each other face's silence
+GUARD_TICKS = 3  # a change of speaker may be noticed this late, or this early
+WAITING_TICKS = 50  # how far sound and portraits may be ahead of the events
+EARLY_GAP_TICKS, LATER_GAP_TICKS = 3, 24  # between portraits: until half are taken, and after
+
+
+class Keepsakes(NamedTuple):
+    portraits: list[bytes]
+    speech: Floats
+    seen_speech: Floats  # the part of it for which their face was seen to speak
+
+
+@dataclass
+class Guest:
+    portraits: deque[bytes] = field(default_factory=lambda: deque(maxlen=MOST_PORTRAITS))
+    blocks: deque[tuple[Floats, bool]] = field(default_factory=lambda: deque(maxlen=MOST_BLOCKS))
+
+
+class Recollection:
+    """One thread notes the run's messages, and any thread may read."""
+
+    hears = (Verdict, Sound, Portrait)
+
+    def __init__(self, microphones: Microphones) -> None:
+        self._mixer = Mixer(spaced=len(microphones.positions_m) > 1)
+        self._lock = threading.Lock()
+        self._guests: dict[str, Guest] = {}
+        self._verdicts: deque[Verdict] = deque(maxlen=2 * GUARD_TICKS + 1)
+        self._sounds: deque[tuple[int, Floats]] = deque(maxlen=WAITING_TICKS)
+        self._portraits: deque[Portrait] = deque(maxlen=WAITING_TICKS * MOST_GUESTS // EARLY_GAP_TICKS)
+
+    def note(self, message: Message) -> Wish | None:
+        """Now and then returns a wish, which the camera should be sent."""
+        with self._lock:
+            if isinstance(message, Portrait):
+                self._portraits.append(message)
+            elif isinstance(message, Sound):
+                if message.samples is not None and not (message.own_voice or message.lost_s):
+                    samples = np.nan_to_num(message.samples, posinf=0, neginf=0)
+                    self._sounds.append((message.tick, self._mixer(samples).copy()))
+            elif isinstance(message, Verdict):
+                self._follow(message)
+                return self._wish(message)
+        return None
+
+    def amounts(self) -> dict[str, tuple[int, float]]:
+        """For each guest, how many portraits and how many seconds of speech there are."""
+        with self._lock:
+            return {
+                name: (len(guest.portraits), round(len(guest.blocks) * TICK_S, 1))
+                for name, guest in self._guests.items()
+            }
+
+    def of(self, name: str) -> Keepsakes | None:
+        with self._lock:
+            if guest := self._guests.get(name):
+                speech = np.array([mono for mono, _ in guest.blocks], np.float32)
+                in_view = np.array([seen for _, seen in guest.blocks], bool)
+                return Keepsakes(list(guest.portraits), speech.ravel(), speech[in_view].ravel())
+        return None
+
+    def drop(self, name: str) -> None:
+        with self._lock:
+            self._guests.pop(name, None)
+
+    def _follow(self, verdict: Verdict) -> None:
+        for old, new in verdict.aliases:
+            if (guest := self._guests.pop(old, None)) and is_guest(new):
+                heir = self._guests.setdefault(new, Guest())
+                heir.portraits += guest.portraits
+                heir.blocks += guest.blocks
+        event = verdict.event
+        for name in [*(face.person for face in event.faces), *(one.person for one in event.speakers)]:
+            if name and is_guest(name):
+                self._guests[name] = self._guests.pop(name, Guest())
+        for oldest in list(self._guests)[:-MOST_GUESTS]:
+            del self._guests[oldest]
+        self._verdicts.append(verdict)
+        if len(self._verdicts) > GUARD_TICKS:
+            self._settle(self._verdicts[-1 - GUARD_TICKS])
+
+    def _settle(self, verdict: Verdict) -> None:
+        """Hands out what was taken in a tick, now that the ticks around it are known."""
+        owners = {face.id: face.person for face in verdict.event.faces}
+        while self._portraits and self._portraits[0].tick <= verdict.tick:
+            portrait = self._portraits.popleft()
+            if portrait.tick == verdict.tick and (guest := self._guests.get(owners.get(portrait.face) or "")):
+                guest.portraits.append(portrait.jpeg)
+        speaker = _sure_speaker(verdict.event)
+        alone = all(one.person == speaker for near in self._verdicts for one in near.event.speakers)
+        while self._sounds and self._sounds[0][0] <= verdict.tick:
+            tick, mono = self._sounds.popleft()
+            if tick == verdict.tick and alone and (guest := self._guests.get(speaker or "")):
+                guest.blocks.append((mono, verdict.event.speakers[0].face is not None))
+
+    def _wish(self, verdict: Verdict) -> Wish | None:
+        faces = []
+        for face in verdict.event.faces:
+            if guest := self._guests.get(face.person or ""):
+                gap = EARLY_GAP_TICKS if len(guest.portraits) < MOST_PORTRAITS // 2 else LATER_GAP_TICKS
+                faces += [face.id] if verdict.tick % gap == 0 else []
+        return Wish(verdict.tick, faces=tuple(faces)) if faces else None
+
+
+def _sure_speaker(event: Event) -> str | None:
+    if len(event.speakers) != 1:
+        return None
+    speaker = event.speakers[0]
+    rival = max((face.speaking for face in event.faces if face.id != speaker.face), default=0)
+    return speaker.person if min(speaker.confidence, 1 - rival) >= SURE else None

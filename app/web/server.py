@@ -1,0 +1,172 @@
+"""Serves the page, its orders and the events, on a thread of its own. The run never waits for it."""
+
+import asyncio
+import contextlib
+import errno
+import secrets
+import socket
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from aiohttp import WSCloseCode, web
+
+from lookwho.core.errors import BadInput, Failure
+from lookwho.core.formats.results import event_line
+from lookwho.core.messages.base import Message
+from lookwho.core.messages.fusion import Verdict
+from lookwho.live import Live
+from lookwho.web import access, orders
+from lookwho.web.state import State
+
+STATIC = Path(__file__).with_name("static")
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+MOST_SOCKETS = 32
+MOST_BYTES = 4096  # of anything that a client sends
+UNREAD_EVENTS = 300  # a minute's worth wait for a slow program; then its oldest go
+IDLE_S = 1.0  # without events a page is still told how the actors are
+CLOSE_S = 0.5
+
+
+class Dashboard:
+    """`with lookwho.Dashboard(run) as dashboard: print(dashboard.url)`"""
+
+    def __init__(self, run: Live, port: int = 0) -> None:
+        """Port 0 takes a free one."""
+        self.url = ""
+        self._run, self._port = run, port
+        self._token = secrets.token_hex(16)
+        self._state = State(run)
+        self._sockets: set[web.WebSocketResponse] = set()
+        self._readers: set[asyncio.Queue[Verdict]] = set()
+        self._ending, self._news = asyncio.Event(), asyncio.Event()
+        self._files = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
+
+    def __enter__(self) -> Self:
+        try:
+            listener = socket.create_server(("127.0.0.1", self._port))
+        except OSError as error:
+            cause = "is in use" if error.errno == errno.EADDRINUSE else "may not be used"
+            raise BadInput(f"port {self._port} {cause}: choose another for the dashboard") from error
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}/"
+        started: Future[None] = Future()
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._serve(listener, started)), name="dashboard", daemon=True
+        )
+        self._thread.start()
+        started.result()
+        self._run.listen(State.hears, self._hand_over)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._run.ignore(self._hand_over)
+        self._loop.call_soon_threadsafe(self._ending.set)
+        self._thread.join()
+
+    def _hand_over(self, message: Message) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has just closed
+            self._loop.call_soon_threadsafe(self._note, message)
+
+    def _note(self, message: Message) -> None:
+        before = self._state.verdict
+        self._state.note(message)
+        if (verdict := self._state.verdict) is not before:
+            self._news.set()
+            self._news = asyncio.Event()
+            for reader in self._readers:
+                if reader.full():
+                    reader.get_nowait()
+                reader.put_nowait(verdict)
+
+    async def _serve(self, listener: socket.socket, started: Future[None]) -> None:
+        try:
+            self._loop = asyncio.get_running_loop()
+            app = web.Application(middlewares=[access.admitting(self._token)], client_max_size=MOST_BYTES)
+            app.on_response_prepare.append(access.add_headers)
+            app.router.add_get("/{token}", self._redirect)
+            app.router.add_get("/{token}/events", self._events)
+            app.router.add_get("/{token}/state", self._states)
+            app.router.add_post("/{token}/orders", self._order)
+            app.router.add_get("/{token}/{file:[^/]*}", self._file)
+            runner = web.AppRunner(app, access_log=None, shutdown_timeout=CLOSE_S)
+            await runner.setup()
+            await web.SockSite(runner, listener).start()
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(None)
+        await self._ending.wait()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2 * CLOSE_S):
+                await asyncio.gather(*(one.close(code=WSCloseCode.GOING_AWAY) for one in self._sockets))
+        await runner.cleanup()
+
+    async def _redirect(self, _: web.Request) -> web.Response:
+        raise web.HTTPFound(f"/{self._token}/")
+
+    async def _file(self, request: web.Request) -> web.Response:
+        path = self._files.get(request.match_info["file"] or "index.html")
+        if path is None:
+            raise web.HTTPNotFound
+        return web.Response(body=path.read_bytes(), content_type=TYPES[path.suffix], charset="utf-8")
+
+    async def _order(self, request: web.Request) -> web.Response:
+        try:
+            order = orders.DECODER.decode(await request.read())
+            named = await asyncio.to_thread(orders.obey, order, self._run)
+        except (msgspec.DecodeError, UnicodeDecodeError, Failure, OSError) as error:
+            return web.json_response({"error": str(error)}, status=400)
+        return web.json_response(named._asdict() if named else {})
+
+    async def _states(self, request: web.Request) -> web.WebSocketResponse:
+        """Answers each request of a page with the newest state, so a slow or hidden page gets fewer."""
+        tick, shown, names = None, None, None
+        async with self._connected(request) as link:
+            async for _ in link:
+                if tick == self._state.verdict.tick:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(self._news.wait(), IDLE_S)
+                tick, preview, page = self._state.verdict.tick, self._state.preview(), self._state.page()
+                page["picture_size"] = preview and preview.size
+                if names is not self._run.people.names:
+                    page["enrolled"] = names = self._run.people.names
+                if preview and preview is not shown:
+                    shown = preview
+                    await link.send_bytes(preview.jpeg)
+                await link.send_str(msgspec.json.encode(page, enc_hook=float).decode())
+        return link
+
+    async def _events(self, request: web.Request) -> web.WebSocketResponse:
+        unread: asyncio.Queue[Verdict] = asyncio.Queue(UNREAD_EVENTS)
+
+        async def send() -> None:
+            with contextlib.suppress(ConnectionError):
+                while True:
+                    await link.send_str(event_line((await unread.get()).event).decode().rstrip())
+
+        async with self._connected(request) as link:
+            self._readers.add(unread)
+            sending = asyncio.create_task(send())
+            try:
+                async for _ in link:  # reading is what answers pings and notices the end
+                    pass
+            finally:
+                self._readers.remove(unread)
+                sending.cancel()
+        return link
+
+    @contextlib.asynccontextmanager
+    async def _connected(self, request: web.Request) -> AsyncIterator[web.WebSocketResponse]:
+        if len(self._sockets) >= MOST_SOCKETS:
+            raise web.HTTPServiceUnavailable(text=f"{MOST_SOCKETS} pages and programs are connected.\n")
+        link = web.WebSocketResponse(timeout=CLOSE_S, compress=False, max_msg_size=MOST_BYTES)
+        await link.prepare(request)
+        self._sockets.add(link)
+        try:
+            with contextlib.suppress(ConnectionError):
+                yield link
+        finally:
+            self._sockets.remove(link)

@@ -1,1 +1,0 @@
-"""An engine is a choice of parts behind the protocols of `lookwho.core.parts`."""

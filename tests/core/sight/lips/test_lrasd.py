@@ -1,0 +1,160 @@
+import subprocess
+import sys
+
+import msgspec
+import numpy as np
+import pytest
+
+from lookwho.configs.lips import Lips
+from lookwho.configs.settings import Settings
+from lookwho.core.errors import BadInput
+from lookwho.core.geometry import Box
+from lookwho.core.messages.setup import Setup
+from lookwho.core.sight.lips import lrasd
+from lookwho.core.sight.lips.choice import lip_models, lip_reader, lips_sound
+from lookwho.training import synchrony as synchrony_training
+
+
+@pytest.fixture(scope="module")
+def reference(models):
+    return dict(np.load(models / "lrasd_reference.npz"))
+
+
+@pytest.fixture(scope="module")
+def talk(sentence):
+    """Four sentences by someone that the synchrony filters were not fitted on."""
+    parts = [sentence("s30", index) for index in (0, 1, 2, 0)]
+    frames, boxes, mono, speaking = zip(*parts, strict=True)
+    flat = [[item for part in lists for item in part] for lists in (frames, boxes)]
+    return *flat, np.concatenate(mono), np.concatenate(speaking)
+
+
+@pytest.fixture(scope="module")
+def other_voice(sentence):
+    """Someone else who never pauses."""
+    parts = [sentence("s4", index) for index in range(3)]
+    return np.resize(np.concatenate([part.mono[part.speaking.repeat(640)] for part in parts]), 280 * 640)
+
+
+def test_a_plain_pass_matches_the_authors(setup, reference):
+    picture = lrasd.PictureEncoder(lrasd.network("picture", setup, 112), 112)(reference["faces"])
+    (sound,) = lrasd.network("sound", setup)(mfcc=reference["mfcc"])
+    (logits,) = lrasd.network("head", setup)(sound=sound, picture=picture)
+    np.testing.assert_allclose(logits, reference["logits"], atol=1e-3)
+
+
+def test_streaming_matches_a_plain_pass_where_it_is_settled(setup, reference):
+    faces, network = reference["faces"][:, 24:88, 24:88].copy(), lrasd.network("picture", setup)
+    plain, encoder = lrasd.PictureEncoder(network)(faces), lrasd.PictureEncoder(network)
+    streamed = np.vstack([encoder(faces[:25]), encoder(faces[25:])])
+    settled = np.r_[:16, 34:50]  # nine frames from the cut
+    np.testing.assert_allclose(streamed[settled], plain[settled], atol=1e-4)
+    # What comes just after the cut still gains from the past.
+    cold = lrasd.PictureEncoder(network)(faces[25:])
+    assert np.abs(streamed - plain)[25:30].mean() < np.abs(cold - plain[25:])[:5].mean()
+
+
+def test_sound_in_blocks_is_the_sound_in_one_piece(setup, sentence):
+    mono, encode = sentence("s4", 0).mono[:32000], lips_sound(setup)
+    *_, last = (encode(block) for block in mono.reshape(-1, 3200))
+    whole = lrasd.frame_cepstra(lrasd.mfcc_of(np.pad(mono, (lrasd.MFCC_OVERLAP_SAMPLES, 0))))
+    np.testing.assert_allclose(last[:, lrasd.FEATURES :], whole[-10:], atol=1e-3)
+    assert last.dtype == np.float32
+    assert last.nbytes < 6000
+
+
+@pytest.mark.parametrize("gain", [1, 0.02])
+def test_rises_with_a_turn_and_falls_though_another_talks_on(setup, sentence, scores, other_voice, gain):
+    frames, boxes, mono, speaking = sentence("s1", 0)
+    start, end = np.flatnonzero(speaking)[[0, -1]]
+    mono = np.concatenate([mono[: end * 640], other_voice[end * 640 : len(mono)]])
+    log_odds = scores(setup, frames, boxes, gain * mono)
+    assert log_odds[start + 3 : start + 8].mean() > 0.5
+    assert log_odds[speaking].mean() > 1
+    assert log_odds[end + 8 :].mean() < 0
+
+
+def test_a_still_face_is_not_speaking(setup, talk, scores, other_voice):
+    frames, boxes, *_ = talk
+    assert np.nanmean(scores(setup, frames[:1] * 30, boxes[:30], other_voice)) < 0
+
+
+def test_a_dubbed_face_scores_lower_and_a_small_offset_is_forgiven(setup, talk, scores, other_voice):
+    frames, boxes, mono, speaking = talk
+    true, late, dubbed = (
+        np.nanmean(scores(setup, frames, boxes, sound)[speaking])
+        for sound in (mono, np.roll(mono, 1280), other_voice)
+    )
+    assert min(true, late) > dubbed + 1
+
+
+def test_a_mouth_is_in_step_with_its_own_sound_and_not_with_anothers(setup, talk, other_voice):
+    frames, boxes, mono, speaking = talk
+
+    def in_step(sound):
+        reader, encode = lip_reader(setup), lips_sound(setup)
+        for block in range(len(frames) // 5):
+            at = slice(5 * block, 5 * block + 5)
+            reader.watch(frames[at], boxes[at], encode(sound[3200 * block : 3200 * (block + 1)]))
+            if reader.read() is not None and speaking[at].all():
+                yield reader.in_step
+
+    assert np.mean([*in_step(mono)]) > 0 > np.mean([*in_step(other_voice)])
+
+
+def test_a_read_after_a_pause_encodes_two_blocks_and_still_tells(setup, sentence, scores, monkeypatch):
+    frames, boxes, mono, _ = sentence("s1", 0)
+    encoded, encode = [], lrasd.PictureEncoder.__call__
+    monkeypatch.setattr(lrasd.PictureEncoder, "__call__", lambda s, f: encoded.append(len(f)) or encode(s, f))
+    log_odds = scores(setup, frames, boxes, mono, reads=lambda block: block in (1, 7, 13))
+    assert sum(encoded) == 30
+    assert log_odds[35:40].min() > 0 > log_odds[65:].max()
+
+
+def test_says_nothing_without_sound_and_resumes_with_it(setup, sentence):
+    frames, boxes, mono, _ = sentence("s1", 0)
+    reader, encode, told = lip_reader(setup), lips_sound(setup), []
+    for block in range(6):
+        sound = encode(mono[3200 * block :][:3200])
+        reader.watch(frames[5 * block :][:5], boxes[:5], None if block in (2, 3) else sound)
+        told.append(reader.read() is not None)
+    assert told == [False, True, False, False, True, True]
+    np.testing.assert_array_equal(reader.read(), reader.read())
+
+
+def test_black_frames_digital_silence_and_a_box_outside_give_a_plain_no(setup, scores):
+    log_odds = scores(setup, [np.zeros((40, 40), np.uint8)] * 15, [Box(90, -50, 3, 3)] * 15, np.zeros(9600))
+    assert (log_odds[5:] < 0).all()
+
+
+def test_a_reader_loads_no_heavy_library_once_the_graphs_are_built(setup):
+    lip_reader(setup)
+    code = (
+        "import sys; from lookwho.core.sight.lips.choice import *; "
+        "lip_reader(Setup(models_dir=sys.argv[1])); "
+        "assert not {'onnx', 'scipy', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, setup.models_dir], check=True)
+
+
+def test_the_setting_outranks_the_engine():
+    assert lip_models(Setup()) == ["lrasd"]
+    assert lip_models(Setup(Settings(engine="classic"))) == []
+    chosen = Setup(Settings(engine="classic", lips=Lips(reader="hmm")))
+    assert lip_models(chosen) == ["landmarker"]
+    assert lips_sound(chosen) is None
+
+
+def test_filters_fitted_on_others_tell_a_dubbed_face(setup, sentence, talk, scores, other_voice):
+    clips = [
+        synchrony_training.Clip(*sentence(name, index)) for name in ("s1", "s4", "s5") for index in range(5)
+    ]
+    fit = {f"synchrony.{name}": array for name, array in synchrony_training.fit(clips).items()}
+    own = msgspec.structs.replace(setup, trained=fit)
+    frames, boxes, mono, speaking = talk
+    true, dubbed = (
+        scores(own, frames[:140], boxes[:140], sound)[speaking[:140]] for sound in (mono, other_voice)
+    )
+    assert np.nanmean(true) > np.nanmean(dubbed) + 0.5
+    with pytest.raises(BadInput, match="20 s"):
+        synchrony_training.fit(clips[:1])
