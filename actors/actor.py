@@ -13,17 +13,17 @@ import ray
 from msgspec.structs import replace
 from ray._private.utils import set_kill_on_parent_death_linux
 
-from lookwho.actors.device_loop import DeviceJob
+from lookwho.actors.device_loop import DeviceLoop
 from lookwho.actors.links import Links
-from lookwho.actors.model_transfer import Luggage
+from lookwho.actors.model_transfer import ModelTransfer
 from lookwho.actors.protocol import Batch, Plan
-from lookwho.actors.report_buffer import News
-from lookwho.actors.stage_loop import STAGE_JOBS, StageJob
+from lookwho.actors.report_buffer import ReportBuffer
+from lookwho.actors.stage_loop import STAGE_LOOPS, StageLoop
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.orders import Talking
 from lookwho.core.wiring import STAGES
-from lookwho.hardware.devices.source import Feed, new_inbox
+from lookwho.hardware.devices.source import DeviceContext, new_inbox
 
 if TYPE_CHECKING:
     from lookwho.actors.recorder import Recorder
@@ -33,44 +33,44 @@ AHEAD_TICKS = 100
 FRAMES_AHEAD_TICKS = 2
 
 
-class Shell:
+class Actor:
     """Holds a device, a stage or, for the camera, both."""
 
-    def __init__(self, plan: bytes, luggage: Luggage | None) -> None:
+    def __init__(self, plan: bytes, transfer: ModelTransfer | None) -> None:
         if sys.platform == "linux":
             set_kill_on_parent_death_linux()  # type: ignore[no-untyped-call]  # even if it hangs
         self._plan = decode(plan, Plan)
-        self._news = News()
-        self._links = Links(self._plan, self._news)
-        self._device: DeviceJob | None = None
-        self._stage: StageJob | None = None
-        self._feed: Feed | None = None
+        self._reports = ReportBuffer()
+        self._links = Links(self._plan, self._reports)
+        self._device: DeviceLoop | None = None
+        self._stage: StageLoop | None = None
+        self._context: DeviceContext | None = None
         self._inbox = new_inbox()
         self._recorder: Recorder | None = None
         self._closers: list[tuple[Callable[[], None], threading.Thread]] = []
-        logging.getLogger("lookwho").addHandler(self._news)
-        self._start(lambda: self._load(luggage))
+        logging.getLogger("lookwho").addHandler(self._reports)
+        self._start(lambda: self._load(transfer))
 
     def connect(self, origin_s: float, first_tick: int, peers: dict[str, Any]) -> None:
         """Says who else is ready. The first call sets the actor going."""
         self._links.connect(peers)
-        if self._feed is not None:
+        if self._context is not None:
             return
-        feed = self._feed = Feed(origin_s, first_tick, self._inbox)
+        context = self._context = DeviceContext(origin_s, first_tick, self._inbox)
         if stage := self._stage:
-            stage.begin(feed)
-            self._start(lambda: stage.run(feed))
+            stage.begin(context)
+            self._start(lambda: stage.run(context))
         if recorder := self._recorder:
             recorder.begin(first_tick)
             self._closers.append((recorder.stop, self._start(recorder.run)))
         if device := self._device:
-            self._closers.append((device.stop, self._start(lambda: device.run(feed))))
+            self._closers.append((device.stop, self._start(lambda: device.run(context))))
 
     def receive(self, batch: bytes) -> None:
-        with self._news.reporting_faults():
+        with self._reports.reporting_faults():
             messages = decode(batch, Batch)
-            if self._feed and self._device:
-                self._feed.inbox.extend(one for one in messages if isinstance(one, self._device.hears))
+            if self._context and self._device:
+                self._context.inbox.extend(one for one in messages if isinstance(one, self._device.hears))
             if self._recorder:
                 self._recorder.receive(messages)
             if self._stage:
@@ -78,7 +78,7 @@ class Shell:
 
     def tell(self, batch: bytes) -> None:
         """Messages from the driver."""
-        with self._news.reporting_faults():
+        with self._reports.reporting_faults():
             if self._stage:
                 self._stage.tell(decode(batch, Batch))
             elif self._device:
@@ -93,7 +93,7 @@ class Shell:
         """`read_tick` is the last event that the run's reader has taken."""
         if self._device and not self._stage:
             self._device.allow(read_tick + AHEAD_TICKS)
-        return encode(self._news.take())
+        return encode(self._reports.take())
 
     def stop(self) -> None:
         """Lets the device and the recording close."""
@@ -102,23 +102,25 @@ class Shell:
         for _, thread in self._closers:
             thread.join()
 
-    def _load(self, luggage: Luggage | None) -> None:
-        plan = self._plan if luggage is None else replace(self._plan, setup=luggage.unpack(self._plan.setup))
+    def _load(self, transfer: ModelTransfer | None) -> None:
+        plan = (
+            self._plan if transfer is None else replace(self._plan, setup=transfer.unpack(self._plan.setup))
+        )
         if plan.role in STAGES:
-            self._stage = STAGE_JOBS.get(plan.role, StageJob)(plan, self._news, self._links.send)
+            self._stage = STAGE_LOOPS.get(plan.role, StageLoop)(plan, self._reports, self._links.send)
         if plan.record is not None:
             from lookwho.actors.recorder import Recorder
 
             self._recorder = Recorder(plan, Path(plan.record))
         if plan.source is not None:
-            device = DeviceJob(plan, self._news, self._pass_on)
+            device = DeviceLoop(plan, self._reports, self._pass_on)
             if self._stage:
                 device.allow(FRAMES_AHEAD_TICKS)
                 self._stage.on_taken = lambda tick: device.allow(tick + FRAMES_AHEAD_TICKS)
             self._device = device
         _return_free_memory()
-        self._news.ready = True
-        self._news.post()
+        self._reports.ready = True
+        self._reports.post()
 
     def _pass_on(self, blocks: Sequence[Message]) -> None:
         (self._stage.receive if self._stage else self._links.send)(blocks)
@@ -126,7 +128,7 @@ class Shell:
             self._recorder.receive(blocks)
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
-        thread = threading.Thread(target=self._news.reporting_faults()(work), daemon=True)
+        thread = threading.Thread(target=self._reports.reporting_faults()(work), daemon=True)
         thread.start()
         return thread
 

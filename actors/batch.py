@@ -16,9 +16,9 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from lookwho.actors.batch_worker import CHUNK_BYTES, Outcome, Worker, as_text, from_text
+from lookwho.actors.batch_worker import CHUNK_BYTES, JobResult, Worker, as_text, from_text
 from lookwho.actors.cluster import ray_session
-from lookwho.actors.model_transfer import Luggage
+from lookwho.actors.model_transfer import ModelTransfer
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.results import receiving
 from lookwho.core.messages.codec import encode
@@ -41,18 +41,18 @@ def spread(
     with ray_session(address):
         if not (cores := _cores()):
             raise BadInput(f"the Ray cluster at {address} offers no cores: start a node with --num-cpus")
-        team = _Team(jobs, setup, out, work, far=address is not None)
+        pool = _WorkerPool(jobs, setup, out, work, far=address is not None)
         threads = [
-            threading.Thread(target=team.attend, daemon=True)
+            threading.Thread(target=pool.attend, daemon=True)
             for _ in range(min(workers or cores, cores, len(jobs)))
         ]
         try:
             for thread in threads:
                 thread.start()
             for _ in jobs:
-                yield team.next_ended(threads)
+                yield pool.next_ended(threads)
         finally:
-            team.over.set()
+            pool.over.set()
             for thread in threads:
                 thread.join()
 
@@ -69,12 +69,12 @@ class _Lost(BaseException):
     """A worker or its node has died, which is no error of the job's."""
 
 
-class _Team:
+class _WorkerPool:
     def __init__(self, jobs: Sequence[Job], setup: Setup, out: Path, work: str, *, far: bool) -> None:
         """`far` workers may share no folder with the driver."""
         self.over = threading.Event()
         self._out, self._far = out.absolute(), far
-        self._briefing = work, ray.put(encode(setup)), Luggage.pack(setup) if far else None
+        self._briefing = work, ray.put(encode(setup)), ModelTransfer.pack(setup) if far else None
         self._waiting: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self._ended: queue.SimpleQueue[tuple[Job, str | None]] = queue.SimpleQueue()
         self._tries: Counter[str] = Counter()
@@ -140,7 +140,7 @@ class _Team:
                     while chunk := file.read(CHUNK_BYTES):
                         self._get(worker.append.remote(index, chunk))
             out = None if self._far else os.fsencode(self._out)
-            outcome = from_text(self._get(worker.run.remote(out)), Outcome)
+            outcome = from_text(self._get(worker.run.remote(out)), JobResult)
             for warning in outcome.warnings:
                 log.warning("%s", warning)
             if outcome.failure:

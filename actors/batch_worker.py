@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from lookwho.actors.model_transfer import Luggage
+from lookwho.actors.model_transfer import ModelTransfer
 from lookwho.actors.node import scratch_folder
 from lookwho.actors.report_buffer import MAX_WARNINGS
 from lookwho.core.messages.base import Record
@@ -28,7 +28,7 @@ CHUNK_BYTES = 4 << 20
 R = TypeVar("R", bound=Record)
 
 
-class Outcome(Record, frozen=True):
+class JobResult(Record, frozen=True):
     failure: str | None = None
     warnings: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # of results, which wait on the worker's node
@@ -54,13 +54,13 @@ class _Warnings(logging.Handler):
 
 
 class Worker:
-    def load(self, work: str, setup: bytes, luggage: Luggage | None) -> str:
+    def load(self, work: str, setup: bytes, transfer: ModelTransfer | None) -> str:
         """`work` names, as module:function, what to call with a job, the setup and a folder.
 
         Gives this node's version of lookwho.
         """
         os.environ.update(ONE_THREAD)
-        self._setup = luggage.unpack(decode(setup, Setup)) if luggage else decode(setup, Setup)
+        self._setup = transfer.unpack(decode(setup, Setup)) if transfer else decode(setup, Setup)
         self._work: Callable[[Job, Setup, Path], object] = pkgutil.resolve_name(work)
         self._warnings = _Warnings()
         logging.getLogger("lookwho").addHandler(self._warnings)
@@ -89,7 +89,7 @@ class Worker:
         self._warnings.lines.clear()
         failure = failure_of(job, lambda: self._work(job, self._setup, folder))
         files = [] if out or failure else [path.name for path in (folder / job.name).iterdir()]
-        return as_text(Outcome(failure, tuple(map(job.told, self._warnings.lines)), tuple(files)))
+        return as_text(JobResult(failure, tuple(map(job.told, self._warnings.lines)), tuple(files)))
 
     def read(self, name: str, offset: int) -> bytes:
         with (self._folder / "out" / self._job.name / name).open("rb") as file:

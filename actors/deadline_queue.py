@@ -2,7 +2,7 @@
 
 import math
 
-from lookwho.configs.live import Live
+from lookwho.configs.live import LiveSettings
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import TICK_S, block_end_s
 from lookwho.core.messages.hearing import Hearing
@@ -15,14 +15,16 @@ SOUND_BACKLOG_TICKS = 150  # sound that has queued is caught up with
 Sender = tuple[type[Message], int | None]  # a kind of message and, for a report, its face
 
 
-class Gate(Mailbox):
+class DeadlineQueue(Mailbox):
     """A mailbox with deadlines and a bounded backlog, or, without `live`, one that waits for everything.
 
     Fusion closes every tick. Any other stage steps only when its first kind of input has come. A sender
     that misses a deadline is not waited for again until it has been heard from.
     """
 
-    def __init__(self, stage: str, live: Live | None, *, has_head: bool = False, slack_s: float = 0) -> None:
+    def __init__(
+        self, stage: str, live: LiveSettings | None, *, has_head: bool = False, slack_s: float = 0
+    ) -> None:
         super().__init__(stage, has_head=has_head)
         self.dropped = 0
         self._live = live
@@ -105,7 +107,7 @@ class Gate(Mailbox):
         ]
         return [one for one in senders if self._latest.get(one, -1) < tick and one not in self._absent]
 
-    def _gives_up_s(self, kind: type[Message], came_s: float, live: Live) -> float:
+    def _gives_up_s(self, kind: type[Message], came_s: float, live: LiveSettings) -> float:
         if self._trigger is not None:
             # The camera must leave the trackers time, and what is fed back has had two ticks already.
             wait_s = live.deadline_s / (6 if self._lags[kind] else 2)

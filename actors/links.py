@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from ray.exceptions import PendingCallsLimitExceeded
 
-from lookwho.actors.pool import Seating
+from lookwho.actors.pool import SlotTable
 from lookwho.actors.protocol import DRIVER, Batch, Plan
-from lookwho.actors.report_buffer import News
+from lookwho.actors.report_buffer import ReportBuffer
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.codec import encode
 from lookwho.core.messages.sight import Crops
@@ -19,11 +19,11 @@ QUIET = 0.2  # a face less likely than this to be speaking may move to another t
 
 
 class Links:
-    def __init__(self, plan: Plan, news: News) -> None:
+    def __init__(self, plan: Plan, reports: ReportBuffer) -> None:
         self._peers: dict[str, Any] = {}
         self._taps = plan.taps
-        self._news = news
-        self._seating = Seating(movable=not plan.lossless)
+        self._reports = reports
+        self._slots = SlotTable(movable=not plan.lossless)
 
     def connect(self, peers: dict[str, Any]) -> None:
         """`peers` are the handles of the actors that are ready, by name."""
@@ -32,7 +32,7 @@ class Links:
     def send(self, messages: Sequence[Message]) -> None:
         peers = self._peers
         crops = [message for message in messages if isinstance(message, Crops)]
-        self._seating.arrange(
+        self._slots.arrange(
             [region.slot for region in crops],
             sorted(name for name in peers if name.startswith("tracker")),
             [region.slot for region in crops if region.speaking < QUIET],
@@ -40,16 +40,16 @@ class Links:
         batches: defaultdict[str, list[Message]] = defaultdict(list)
         for message in messages:
             names = [
-                self._seating.hosts.get(node.slot, "") if node.stage == "tracker" else node.stage
+                self._slots.hosts.get(node.slot, "") if node.stage == "tracker" else node.stage
                 for node in receivers(message)
             ]
             for name in dict.fromkeys([*names, *self._taps.get(type(message).__name__, ())]):
                 batches[name].append(message)
         for name, batch in batches.items():
             if name == DRIVER:
-                self._news.post(cast(Batch, batch))
+                self._reports.post(cast(Batch, batch))
             elif name not in peers or not _call(peers[name], batch):
-                self._news.dropped += len(batch)
+                self._reports.dropped += len(batch)
 
 
 def _call(peer: Any, batch: list[Message]) -> bool:

@@ -12,12 +12,12 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import model_hashes, models_folder
 
 
-class Luggage(NamedTuple):
+class ModelTransfer(NamedTuple):
     key: str  # names this set of files, so that a node fetches it once
     files: dict[str, Any]  # by file name, a reference to its bytes in Ray's store
 
     @classmethod
-    def pack(cls, setup: Setup) -> "Luggage":
+    def pack(cls, setup: Setup) -> "ModelTransfer":
         hashes = model_hashes(setup)
         key = hashlib.sha256(repr(sorted(hashes.items())).encode()).hexdigest()[:16]
         return cls(key, {name: ray.put((models_folder(setup) / name).read_bytes()) for name in hashes})

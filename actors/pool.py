@@ -3,23 +3,23 @@
 import math
 from collections.abc import Collection, Sequence
 
-from lookwho.configs.live import Live
+from lookwho.configs.live import LiveSettings
 
 TRACKER_BYTES = 400 << 20  # about twice what one takes, to leave room for the rest
 FULL_ROOM = 12
 
 
-def tracker_limit(live: Live, cores: int, free_bytes: float) -> int:
+def tracker_limit(live: LiveSettings, cores: int, free_bytes: float) -> int:
     return live.max_trackers or max(1, min(cores, FULL_ROOM, int(free_bytes // TRACKER_BYTES)))
 
 
-def trackers_wanted(live: Live, limit: int, faces: int) -> int:
+def trackers_wanted(live: LiveSettings, limit: int, faces: int) -> int:
     """Always room for one more face, so that a newcomer finds a warm tracker."""
     share = live.faces_per_tracker or math.ceil(FULL_ROOM / limit)
     return min(limit, faces // share + 1)
 
 
-class Seating:
+class SlotTable:
     """The camera's table of slots and the trackers that host them."""
 
     def __init__(self, *, movable: bool) -> None:

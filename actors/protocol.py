@@ -66,8 +66,8 @@ class Fault(Record, frozen=True):
     exit_status: int | None  # None where a restart may help
 
 
-class Report(msgspec.Struct):
-    """An actor's news since its last report."""
+class ActorReport(msgspec.Struct):
+    """What has happened in an actor since its last report."""
 
     health: Health = Health()
     busy_s: float = 0.0  # how long the current step has taken so far

@@ -15,7 +15,7 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.parts import Inputs
-from lookwho.hardware.media.run_writer import TapeWriter
+from lookwho.hardware.media.run_writer import RunWriter
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ BACKLOG_TICKS = 10  # a writer that is further behind than that loses pictures, 
 
 class Recorder:
     def __init__(self, plan: Plan, path: Path) -> None:
-        self._path, self._writer = path, TapeWriter(path, plan.setup.rig)
+        self._path, self._writer = path, RunWriter(path, plan.setup.rig)
         self._lossless, self._has_head = plan.lossless, plan.has_head
         self._wait = WAIT_TICKS + round(plan.slack_s / TICK_S)
         self._changed = threading.Condition()

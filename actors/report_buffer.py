@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from lookwho.actors.protocol import Batch, Fault, Health, Report
+from lookwho.actors.protocol import ActorReport, Batch, Fault, Health
 from lookwho.core.errors import Failure
 
 REPORT_PERIOD_S = 0.5
@@ -18,19 +18,19 @@ MAX_MESSAGES = 2000  # kept for a driver that has stopped asking
 MAX_WARNINGS = 20
 
 
-class News(logging.Handler):
+class ReportBuffer(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.ready = False
         self.dropped = self.shed = self.faces = 0
         self._changed = threading.Condition()
-        self._report = Report()
+        self._report = ActorReport()
         self._urgent = False
         self._steps: deque[tuple[float, float]] = deque(maxlen=50)  # when each ended, and its latency
         self._busy_since: dict[int, float] = {}  # by thread
 
     def post(self, messages: Batch | None = None, **fields: Any) -> None:
-        """Sets fields of the next `Report`, and has it go at once."""
+        """Sets fields of the next `ActorReport`, and has it go at once."""
         with self._changed:
             for name, value in fields.items():
                 setattr(self._report, name, value)
@@ -75,11 +75,11 @@ class News(logging.Handler):
             place = traceback.extract_tb(error.__traceback__)[-1]
             self.post(fault=Fault(f"failed with {error!r} at {place.filename}:{place.lineno}", None))
 
-    def take(self) -> Report:
-        """Waits for urgent news, or for one period."""
+    def take(self) -> ActorReport:
+        """Waits for something urgent, or for one period."""
         with self._changed:
             self._changed.wait_for(lambda: self._urgent, REPORT_PERIOD_S)
-            report, self._report, self._urgent = self._report, Report(), False
+            report, self._report, self._urgent = self._report, ActorReport(), False
             steps = list(self._steps)
         now = time.monotonic()
         report.busy_s = now - min(self._busy_since.copy().values(), default=now)

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from lookwho.actors.cluster import ray_session
-from lookwho.actors.protocol import Health, Report
-from lookwho.actors.supervisor import Crew
+from lookwho.actors.protocol import ActorReport, Health
+from lookwho.actors.supervisor import Supervisor
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
@@ -82,17 +82,19 @@ class LiveRun:
         with contextlib.ExitStack() as stack:
             stack.enter_context(ray_session(self._address))
             watch: list[type[Message]] = [Verdict, Poses, *self._watch]
-            self._crew = Crew(self._setup, self._sources, watch, lossless=self._lossless, record=self.record)
-            self._crew.standing = self._standing
-            stack.callback(self._crew.dismiss)
-            self._crew.hire()
+            self._supervisor = Supervisor(
+                self._setup, self._sources, watch, lossless=self._lossless, record=self.record
+            )
+            self._supervisor.standing = self._standing
+            stack.callback(self._supervisor.shut_down)
+            self._supervisor.start()
             self._running = True
             stack.callback(setattr, self, "_running", False)
-            while not self._crew.ready():
+            while not self._supervisor.ready():
                 self._poll()
             if not (self._present["microphone"] or self._present["camera"]):
                 raise BadInput("there is no camera and no microphone: plug one in, or give --source")
-            self._crew.begin()
+            self._supervisor.begin()
             supervisor = threading.Thread(target=self._supervise, daemon=True)
             supervisor.start()
             stack.callback(supervisor.join)
@@ -129,7 +131,7 @@ class LiveRun:
         """
         if standing:
             self._standing[actor] = message
-        return self._running and self._crew.tell(actor, message)
+        return self._running and self._supervisor.tell(actor, message)
 
     def point(self, azimuth_deg: float, elevation_deg: float = 0.0) -> None:
         """Turns the head, within its limits, and keeps it there until `release`."""
@@ -155,7 +157,7 @@ class LiveRun:
             self.send("microphone", Talking(self._now(), self._robot_speaking), standing=True)
 
     def health(self) -> dict[str, Health]:
-        return {name: member.health for name, member in sorted(self._crew.members.items())}
+        return {name: actor.health for name, actor in sorted(self._supervisor.actors.items())}
 
     def figures(self) -> Figures:
         with self._changed:
@@ -178,7 +180,7 @@ class LiveRun:
 
     def _now(self) -> int:
         """The block that is being captured."""
-        origin_s = self._crew.origin_s if self._running else None
+        origin_s = self._supervisor.origin_s if self._running else None
         return 0 if origin_s is None else block_at(time.monotonic() - origin_s)
 
     def _supervise(self) -> None:
@@ -190,7 +192,7 @@ class LiveRun:
         self.stop()
 
     def _poll(self) -> None:
-        for name, report in self._crew.poll(self._read_tick):
+        for name, report in self._supervisor.poll(self._read_tick):
             self._note(name, report)
             for message in report.messages:
                 if isinstance(message, self._watch):
@@ -202,7 +204,7 @@ class LiveRun:
         if self._tick >= self._last_tick:
             self.stop()
 
-    def _note(self, name: str, report: Report) -> None:
+    def _note(self, name: str, report: ActorReport) -> None:
         for warning in report.warnings:
             if warning not in self._warned:  # the microphone and the camera may read one file
                 self._warned.append(warning)
@@ -223,8 +225,8 @@ class LiveRun:
         if not is_new or verdict.tick > self._last_tick:
             return
         with self._changed:
-            if not self._lossless and self._crew.origin_s is not None:
-                latency_s = time.monotonic() - self._crew.origin_s - tick_end_s(verdict.tick)
+            if not self._lossless and self._supervisor.origin_s is not None:
+                latency_s = time.monotonic() - self._supervisor.origin_s - tick_end_s(verdict.tick)
                 self._latencies_ms[min(round(latency_s * 1000), 60_000)] += 1
             self._unread.append(verdict)
             self._changed.notify_all()

@@ -9,11 +9,11 @@ import psutil
 import ray
 from msgspec.structs import replace
 
-from lookwho.actors.actor import Shell
+from lookwho.actors.actor import Actor
 from lookwho.actors.cluster import on_node, own_node
 from lookwho.actors.links import MAX_CALLS_IN_FLIGHT
-from lookwho.actors.model_transfer import Luggage
-from lookwho.actors.protocol import Health, Plan, Report
+from lookwho.actors.model_transfer import ModelTransfer
+from lookwho.actors.protocol import ActorReport, Health, Plan
 from lookwho.core.errors import Failure
 from lookwho.core.messages.codec import encode
 
@@ -21,10 +21,10 @@ START_PATIENCE_S = 120.0
 LOSSLESS_PATIENCE_S = 120.0
 
 _OPTIONS: dict[str, Any] = {"num_cpus": 0, "concurrency_groups": {"reports": 1}}
-_RemoteShell: Any = ray.remote(**_OPTIONS)(Shell)
+_RemoteActor: Any = ray.remote(**_OPTIONS)(Actor)
 
 
-class Member:
+class SupervisedActor:
     def __init__(self, name: str, plan: Plan) -> None:
         self.name, self.plan = name, plan
         self.health = Health()
@@ -36,19 +36,19 @@ class Member:
         self._alive_s = 0.0
         self._process: psutil.Process | None = None
 
-    def start(self, node: str, luggage: Luggage | None) -> None:
+    def start(self, node: str, transfer: ModelTransfer | None) -> None:
         self.node = node
-        self.handle = _RemoteShell.options(
+        self.handle = _RemoteActor.options(
             scheduling_strategy=on_node(node),
             max_pending_calls=-1 if self.plan.lossless else MAX_CALLS_IN_FLIGHT,
-        ).remote(encode(self.plan), luggage)
+        ).remote(encode(self.plan), transfer)
         self._alive_s = time.monotonic()
         self.ask(0)
 
     def ask(self, read_tick: int) -> None:
         self.asked = self.handle.report.remote(read_tick)
 
-    def note(self, report: Report) -> None:
+    def note(self, report: ActorReport) -> None:
         now, before = report.health, self._before
         self.health = replace(
             now, dropped=before.dropped + now.dropped, shed=before.shed + now.shed, restarts=before.restarts

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from ray.exceptions import PendingCallsLimitExceeded, RayError
 
 from lookwho.actors import cluster
-from lookwho.actors.model_transfer import Luggage
+from lookwho.actors.model_transfer import ModelTransfer
 from lookwho.actors.pool import tracker_limit, trackers_wanted
-from lookwho.actors.protocol import DRIVER, PackedSource, Plan, Report
-from lookwho.actors.supervised import Member
+from lookwho.actors.protocol import DRIVER, ActorReport, PackedSource, Plan
+from lookwho.actors.supervised import SupervisedActor
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import TICK_S, block_at
@@ -35,7 +35,7 @@ HEAD_CLOSE_S, RECORDING_CLOSE_S = 5.0, 30.0  # at most
 REMOTE_ROLES = ("finder", "tracker")  # they hold no device and read no shared clock
 
 
-class Crew:
+class Supervisor:
     def __init__(
         self,
         setup: Setup,
@@ -45,7 +45,7 @@ class Crew:
         lossless: bool,
         record: Path | None = None,
     ) -> None:
-        self.members: dict[str, Member] = {}
+        self.actors: dict[str, SupervisedActor] = {}
         self.origin_s: float | None = None  # `time.monotonic()` at the run's time zero
         self.standing: dict[str, Message] = {}  # by actor, what each of its successors is told first
         self._setup, self._lossless, self._record = setup, lossless, record
@@ -56,7 +56,7 @@ class Crew:
         for name, kinds in [*listeners, ("camera", (Sound, Poses) if record else ())]:
             for kind in kinds:
                 self._taps[kind.__name__] += (name,)
-        self._luggage: Luggage | None = None
+        self._transfer: ModelTransfer | None = None
         self._polled_s = time.monotonic()
         if others := cluster.other_nodes().values():
             cores, free_bytes = (sum(node.get(name, 0) for node in others) for name in ("CPU", "memory"))
@@ -64,98 +64,98 @@ class Crew:
             cores, free_bytes = machine.cores(), psutil.virtual_memory().available
         self._limit = tracker_limit(setup.settings.live, int(cores), free_bytes)
 
-    def hire(self) -> None:
+    def start(self) -> None:
         for _ in range(self._limit if self._lossless else 1):  # first, as they take longest to load
             self._add_tracker()
         for role in dict.fromkeys(["camera", "voice", "localiser", "finder", "fusion", *self._devices]):
             self._add(role, role)
 
-    def poll(self, read_tick: int) -> list[tuple[str, Report]]:
+    def poll(self, read_tick: int) -> list[tuple[str, ActorReport]]:
         """Waits a moment for a report, and does what is due. Raises when the run cannot go on."""
-        asked = {member.asked: member for member in self.members.values()}
+        asked = {actor.asked: actor for actor in self.actors.values()}
         answered, _ = ray.wait(list(asked), timeout=TICK_S)
         reports = [(asked[one].name, self._read(asked[one], read_tick)) for one in answered]
         stalled_s, self._polled_s = time.monotonic() - self._polled_s, time.monotonic()
-        for member in self.members.values():
+        for actor in self.actors.values():
             if stalled_s > STALL_S:
-                member.excuse(stalled_s)
-            elif member.hangs():
-                self._replace(member, "hung")
+                actor.excuse(stalled_s)
+            elif actor.hangs():
+                self._replace(actor, "hung")
         if not self._lossless:
             self._grow()
         return reports
 
     def ready(self) -> bool:
-        return all(member.health.ready for member in self.members.values())
+        return all(actor.health.ready for actor in self.actors.values())
 
     def begin(self) -> None:
         self.origin_s = time.monotonic() + HEAD_START_S
         self._introduce(0)
 
     def tell(self, name: str, message: Message) -> bool:
-        member = self.members[name]
+        actor = self.actors[name]
         with contextlib.suppress(PendingCallsLimitExceeded):
-            if member.health.ready:
-                member.handle.tell.remote(encode([message]))
+            if actor.health.ready:
+                actor.handle.tell.remote(encode([message]))
                 return True
         return False
 
-    def dismiss(self) -> None:
-        members = [member for member in self.members.values() if member.handle is not None]
+    def shut_down(self) -> None:
+        actors = [actor for actor in self.actors.values() if actor.handle is not None]
         with contextlib.suppress(RayError):
-            closing = [one.handle.stop.remote() for one in members if one.plan.source and one.health.ready]
+            closing = [one.handle.stop.remote() for one in actors if one.plan.source and one.health.ready]
             patience_s = HEAD_CLOSE_S if "head" in self._devices else CLOSE_S
             ray.wait(
                 closing, num_returns=len(closing), timeout=RECORDING_CLOSE_S if self._record else patience_s
             )
-        for member in members:
-            member.kill()
+        for actor in actors:
+            actor.kill()
 
-    def _read(self, member: Member, read_tick: int) -> Report:
+    def _read(self, actor: SupervisedActor, read_tick: int) -> ActorReport:
         try:
-            report = decode(ray.get(member.asked), Report)
+            report = decode(ray.get(actor.asked), ActorReport)
         except RayError as error:
             log.debug("%s", error)
-            self._replace(member, "died")
-            return Report()
-        was_ready = member.health.ready
-        member.note(report)
+            self._replace(actor, "died")
+            return ActorReport()
+        was_ready = actor.health.ready
+        actor.note(report)
         if report.fault and report.fault.exit_status is not None:
             raise (BadInput if report.fault.exit_status == BadInput.exit_status else Failure)(
                 report.fault.text
             )
         if report.fault:
-            self._replace(member, report.fault.text)
+            self._replace(actor, report.fault.text)
             return report
-        member.ask(read_tick)
-        if member.health.ready and not was_ready and member.name in self.standing:
-            self.tell(member.name, self.standing[member.name])
-        if self.origin_s is not None and member.health.ready and not was_ready:
+        actor.ask(read_tick)
+        if actor.health.ready and not was_ready and actor.name in self.standing:
+            self.tell(actor.name, self.standing[actor.name])
+        if self.origin_s is not None and actor.health.ready and not was_ready:
             self._introduce(block_at(time.monotonic() - self.origin_s + HEAD_START_S))
         return report
 
     def _introduce(self, first_tick: int) -> None:
-        peers = {name: member.handle for name, member in self.members.items() if member.health.ready}
+        peers = {name: actor.handle for name, actor in self.actors.items() if actor.health.ready}
         for handle in peers.values():
             with contextlib.suppress(PendingCallsLimitExceeded):  # it hangs, and its successor will be told
                 handle.connect.remote(self.origin_s, first_tick, peers)
 
-    def _replace(self, member: Member, cause: str) -> None:
-        member.retire(cause)
-        log.warning("the %s actor %s: starting another", member.name, cause)
+    def _replace(self, actor: SupervisedActor, cause: str) -> None:
+        actor.retire(cause)
+        log.warning("the %s actor %s: starting another", actor.name, cause)
         if self.origin_s is not None:
             self._introduce(0)  # everyone who is ready has begun already
-        self._place(member)
+        self._place(actor)
 
     def _grow(self) -> None:
         """One at a time, since a start takes a core for a second or two."""
-        trackers = [member for member in self.members.values() if member.plan.role == "tracker"]
-        wanted = trackers_wanted(self._setup.settings.live, self._limit, self.members["camera"].health.faces)
+        trackers = [actor for actor in self.actors.values() if actor.plan.role == "tracker"]
+        wanted = trackers_wanted(self._setup.settings.live, self._limit, self.actors["camera"].health.faces)
         if len(trackers) < wanted and self.ready():
             self._add_tracker()
 
     def _add_tracker(self) -> None:
-        count = sum(member.plan.role == "tracker" for member in self.members.values())
+        count = sum(actor.plan.role == "tracker" for actor in self.actors.values())
         self._add(f"tracker-{count + 1}", "tracker")
 
     def _add(self, name: str, role: str) -> None:
@@ -163,19 +163,19 @@ class Crew:
         plan = Plan(role, self._setup, self._lossless, "head" in self._devices, dict(self._taps), source)
         if role == "camera" and self._record:
             plan = replace(plan, record=str(self._record.absolute()))
-        member = Member(name, plan)
-        self._place(member)
-        self.members = {**self.members, name: member}  # a new table, since other threads read it
+        actor = SupervisedActor(name, plan)
+        self._place(actor)
+        self.actors = {**self.actors, name: actor}  # a new table, since other threads read it
 
-    def _place(self, member: Member) -> None:
-        others = cluster.other_nodes() if member.plan.role in REMOTE_ROLES else {}
+    def _place(self, actor: SupervisedActor) -> None:
+        others = cluster.other_nodes() if actor.plan.role in REMOTE_ROLES else {}
         if not others:
-            member.start(cluster.own_node(), None)
+            actor.start(cluster.own_node(), None)
             return
 
         def crowding(node: str) -> tuple[bool, float]:
-            guests = sum(one.node == node for one in self.members.values())
-            return node == member.node, guests / others[node]["CPU"]  # the node that it died on comes last
+            guests = sum(one.node == node for one in self.actors.values())
+            return node == actor.node, guests / others[node]["CPU"]  # the node that it died on comes last
 
-        self._luggage = self._luggage or Luggage.pack(self._setup)
-        member.start(min(others, key=crowding), self._luggage)
+        self._transfer = self._transfer or ModelTransfer.pack(self._setup)
+        actor.start(min(others, key=crowding), self._transfer)

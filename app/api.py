@@ -13,7 +13,7 @@ from lookwho.hardware.media.recording import Recording
 from lookwho.loading import EngineOptions, Options, load_setup
 from lookwho.people.enrolment import Outcome
 from lookwho.people.enrolment import enrol as enrol_people
-from lookwho.updates import Narrator, Update
+from lookwho.updates import Update, UpdateBuilder
 
 
 def enrol(
@@ -42,9 +42,9 @@ def replay(
 
 
 def _updates(recording: Recording, setup: Setup) -> Iterator[Update]:
-    narrator = Narrator()
+    builder = UpdateBuilder()
     for sound, _, verdict in steps(recording, setup):
-        narrator.hear(sound)
+        builder.hear(sound)
         if verdict:
             last = recording.end_s is not None and verdict.tick == last_tick(recording.end_s)
-            yield narrator.tell(verdict, last=last)
+            yield builder.tell(verdict, last=last)

@@ -21,7 +21,7 @@ from lookwho.core.pipeline.local import Pipeline
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.loading import Options, gallery_path, load_setup
 from lookwho.people.naming import People
-from lookwho.updates import Narrator, Update
+from lookwho.updates import Update, UpdateBuilder
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Feed:
         self.origin_s: float | None = None  # the timestamp at which `t` is zero
         self.robot_speaking = False  # set it while the robot itself talks
         self._pipeline = Pipeline(setup, lambda message: self.people.note(message))
-        self._narrator = Narrator()
+        self._builder = UpdateBuilder()
         self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
         self._microphones, self._delay_s = setup.rig.microphones, setup.rig.microphones.delay_s
         self._sound_cutter, self._frame_cutter = SoundCutter(setup.rig.microphones), FrameCutter()
@@ -132,9 +132,9 @@ class Feed:
         updates = []
         while self._sounds and self._frames:
             sound, frames = self._sounds.popleft(), self._frames.popleft()
-            self._narrator.hear(sound)
+            self._builder.hear(sound)
             if verdict := self._pipeline.step([sound, frames, *self._poses_of(sound.tick)]):
-                updates.append(self._narrator.tell(verdict, last=verdict.tick == final_tick))
+                updates.append(self._builder.tell(verdict, last=verdict.tick == final_tick))
         return updates
 
     def _poses_of(self, tick: int) -> list[Poses]:

@@ -19,9 +19,9 @@ from lookwho.core.messages.sight import Preview
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.source import Sources
 from lookwho.loading import Options, gallery_path, load_setup
-from lookwho.people.guest_buffer import Recollection
+from lookwho.people.guest_buffer import GuestBuffer
 from lookwho.people.naming import People
-from lookwho.updates import Narrator, Update
+from lookwho.updates import Update, UpdateBuilder
 
 Tap = Callable[[Message], None]
 
@@ -74,13 +74,13 @@ class Live:
     ) -> None:
         self.setup = setup = sources.fitted(setup)
         self.people = People(setup, gallery, self.tell)
-        kinds: list[type[Message]] = [*Recollection.hears, Preview, *watch]
+        kinds: list[type[Message]] = [*GuestBuffer.hears, Preview, *watch]
         self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)
         self._taps: tuple[tuple[tuple[type[Message], ...], Tap], ...] = ()
-        self._narrator = Narrator()
+        self._builder = UpdateBuilder()
         self.running = False
-        self.listen(Recollection.hears, self.people.note)
-        self.listen([Sound], self._narrate)
+        self.listen(GuestBuffer.hears, self.people.note)
+        self.listen([Sound], self._keep_sound)
         if tap:
             self.listen(watch, tap)
 
@@ -150,12 +150,12 @@ class Live:
             self.actors.__exit__()
 
     def __iter__(self) -> Iterator[Update]:
-        yield from map(self._narrator.tell, self._started())
-        yield from self._narrator.conclude()
+        yield from map(self._builder.tell, self._started())
+        yield from self._builder.conclude()
 
     def verdicts(self) -> Iterator[Verdict]:
         """Instead of updates: what fusion decides, as a folder of results takes it."""
-        self.ignore(self._narrate)
+        self.ignore(self._keep_sound)
         return iter(self._started())
 
     async def __aenter__(self) -> Self:
@@ -188,6 +188,6 @@ class Live:
             if isinstance(message, kinds):
                 tap(message)
 
-    def _narrate(self, message: Message) -> None:
+    def _keep_sound(self, message: Message) -> None:
         if isinstance(message, Sound):
-            self._narrator.hear(message)
+            self._builder.hear(message)

@@ -33,7 +33,7 @@ class Update(Event, frozen=True):
     renamed: tuple[tuple[str, str], ...] = ()  # (guest, person) for each guest who proved to be another
 
 
-class Narrator:
+class UpdateBuilder:
     """Makes updates of a run's verdicts."""
 
     def __init__(self) -> None:

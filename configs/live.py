@@ -9,7 +9,7 @@ from lookwho.configs.section import Positive, Section
 Count = Annotated[int, Meta(ge=1, le=64)]
 
 
-class Live(Section, frozen=True):
+class LiveSettings(Section, frozen=True):
     deadline_s: Positive = 0.3  # how long fusion waits for a cue, from when it could be begun
     sound_deadline_s: Positive = 1.5  # how long it waits for sound that has stopped coming
     hang_s: Positive = 2.5  # fusion is replaced after this long without progress, other actors after twice it

@@ -6,7 +6,7 @@ from lookwho.configs.attention import Attention
 from lookwho.configs.classic import Classic
 from lookwho.configs.fusion import Fusion
 from lookwho.configs.lips import Lips, ReaderName
-from lookwho.configs.live import Live
+from lookwho.configs.live import LiveSettings
 from lookwho.configs.plugins import Plugins
 from lookwho.configs.section import Section
 from lookwho.configs.sight import Sight
@@ -22,7 +22,7 @@ class Settings(Section, frozen=True):
     fusion: Fusion = Fusion()
     classic: Classic = Classic()
     attention: Attention = Attention()
-    live: Live = Live()
+    live: LiveSettings = LiveSettings()
     plugins: Plugins = Plugins()
 
     @property

@@ -11,7 +11,16 @@ from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.messages.orders import Steering, Talking
 from lookwho.core.messages.setup import Setup
-from lookwho.core.messages.sight import Crops, Detections, FaceReport, Glance, Portrait, Preview, View, Wish
+from lookwho.core.messages.sight import (
+    Crops,
+    Detections,
+    FaceReport,
+    Glance,
+    PictureRequest,
+    Portrait,
+    Preview,
+    View,
+)
 from lookwho.core.parts import Inputs, Stage
 from lookwho.core.pipeline.engines import engine_for
 from lookwho.core.pipeline.plugins import load_plugin
@@ -28,8 +37,8 @@ STAGES: dict[str, dict[type[Message], int]] = {
 
 # Whatever may travel between processes.
 Wire = (
-    Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport
-    | Focus | Verdict | GalleryChange | GalleryHistory | Wish | Preview | Portrait | Steering | Talking
+    Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport | Focus | Verdict
+    | GalleryChange | GalleryHistory | PictureRequest | Preview | Portrait | Steering | Talking
 )  # fmt: skip
 
 
@@ -60,9 +69,9 @@ def built_in(stage: str, setup: Setup) -> Stage:
 
             return Localiser(setup, engine)
         case "camera":
-            from lookwho.core.sight.camera import Camera
+            from lookwho.core.sight.camera import CameraStage
 
-            return Camera(setup)
+            return CameraStage(setup)
         case "finder":
             from lookwho.core.sight.finder import Finder
 

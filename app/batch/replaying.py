@@ -98,9 +98,9 @@ def run_job(
 
             video = stack.enter_context(AnnotatedVideo(results.working / VIDEO, size))
         if job.report:
-            from lookwho.outputs.report.page import Report
+            from lookwho.outputs.report.page import ReportPage
 
-            report = stack.enter_context(Report(results.working, job.name, size))
+            report = stack.enter_context(ReportPage(results.working, job.name, size))
         if actors:
             made = steps_on_actors(recording, setup, address, pictures=job.video or job.report)
         else:

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lookwho.actors.cluster import ray_session
-from lookwho.actors.isolated import Solo
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.actors.isolated import IsolatedActor
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.meter import MB, Meter, percentiles
 from lookwho.bench.stages import MAKERS, WARM_TICKS
 from lookwho.core.messages.base import Message
@@ -51,7 +51,7 @@ def codec(bench: Bench) -> Rows:
     return rows
 
 
-def _record(clip: Clip, setup: Setup, seconds: float) -> list[Message]:
+def _record(clip: Footage, setup: Setup, seconds: float) -> list[Message]:
     recorded: list[Message] = []
     pipeline = Pipeline(
         setup, lambda message: None if isinstance(message, Frames) else recorded.append(message)
@@ -62,7 +62,7 @@ def _record(clip: Clip, setup: Setup, seconds: float) -> list[Message]:
     return recorded
 
 
-def _stress(role: str, clip: Clip, setup: Setup, recorded: Sequence[Message]) -> Figures:
+def _stress(role: str, clip: Footage, setup: Setup, recorded: Sequence[Message]) -> Figures:
     """Three actors in turn: one flat out, one a tick at a time, and one at twice what the first sustained."""
     lags, last = STAGES.get(role, {}), recorded[-1].tick
     inputs: dict[int, list[Message]] = {} if lags else {tick: [] for tick in range(last + 1)}
@@ -79,40 +79,40 @@ def _stress(role: str, clip: Clip, setup: Setup, recorded: Sequence[Message]) ->
     outputs = [kind for kind, maker in MAKERS.items() if maker == role] or ["Sound"]
 
     @contextlib.contextmanager
-    def warm(*, lossless: bool) -> Iterator[Solo]:
-        with Solo(role, setup, source, outputs, lossless=lossless) as solo:
+    def warm(*, lossless: bool) -> Iterator[IsolatedActor]:
+        with IsolatedActor(role, setup, source, outputs, lossless=lossless) as actor:
             for tick in warming:
-                solo.send(tick, inputs[tick])
-                solo.wait(tick)
-            yield solo
+                actor.send(tick, inputs[tick])
+                actor.wait(tick)
+            yield actor
 
-    with warm(lossless=True) as solo:
-        meter = Meter(solo.health.pid)
+    with warm(lossless=True) as actor:
+        meter = Meter(actor.health.pid)
         before = meter.sample()
         start_s = time.monotonic()
         for tick in timed:
-            solo.send(tick, inputs[tick])
-        solo.wait(timed[-1])
-        rate_hz = len(timed) / (solo.answered_s[timed[-1]] - start_s)
+            actor.send(tick, inputs[tick])
+        actor.wait(timed[-1])
+        rate_hz = len(timed) / (actor.answered_s[timed[-1]] - start_s)
         after = meter.sample()
     cpu_ms = (after.cpu_s - before.cpu_s) / len(timed) * 1000
     row: Figures = {"rate_hz": rate_hz, "times_live": rate_hz * TICK_S, "cpu_ms": cpu_ms}
     row["memory_mb"] = after.memory_mb
     if not lags:
         return row
-    with warm(lossless=True) as solo:
+    with warm(lossless=True) as actor:
         for tick in timed:
-            solo.send(tick, inputs[tick])
-            solo.wait(tick)
-        row |= percentiles(solo.latencies_s(timed))
+            actor.send(tick, inputs[tick])
+            actor.wait(tick)
+        row |= percentiles(actor.latencies_s(timed))
     if source:  # a live device sets its own pace
         return row
-    with warm(lossless=False) as solo:
+    with warm(lossless=False) as actor:
         start_s = time.monotonic()
         for count, tick in enumerate(timed):
-            solo.idle_until(start_s + count / (OVERLOAD * rate_hz))
-            solo.send(tick, inputs[tick])
-        solo.drain(timed[-1])
-        late_s = solo.latencies_s(timed)
-        row |= {"at_2x_answered": len(late_s) / len(timed), "at_2x_shed": solo.health.shed}
+            actor.idle_until(start_s + count / (OVERLOAD * rate_hz))
+            actor.send(tick, inputs[tick])
+        actor.drain(timed[-1])
+        late_s = actor.latencies_s(timed)
+        row |= {"at_2x_answered": len(late_s) / len(timed), "at_2x_shed": actor.health.shed}
         return row | {"at_2x_p95_ms": percentiles(late_s).get("p95_ms")}

@@ -17,7 +17,7 @@ from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.local import Pipeline
 from lookwho.hardware.heads.motion import Axis
-from lookwho.hardware.room.scenario import Scenario, Source, Spot
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot
 from lookwho.hardware.room.simulator import Room
 from lookwho.hardware.room.variety import noise_source
 
@@ -67,7 +67,7 @@ def follow(
 def noise_alone(paths: Sequence[Path], seconds: float, seed: int) -> Scenario:
     """The recordings one after another, as loud as speech, each from a place of its own."""
     random = np.random.default_rng(seed)
-    noises: list[Source] = []
+    noises: list[SoundSource] = []
     start_s = 1.0
     while start_s < seconds:
         for index in random.permutation(len(paths)):

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 
 from lookwho.batch.replaying import gains_from_actors
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.meter import measure
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.results import EVENTS
@@ -33,7 +33,7 @@ def workers(bench: Bench) -> Rows:
     for number in range(RECORDINGS):
         (folder / f"{number}{clip.path.suffix}").symlink_to(clip.path)
     replayed(bench, bench.lasting(clip, 2))
-    whole = Clip(folder, clip.rig, RECORDINGS * clip.seconds)
+    whole = Footage(folder, clip.rig, RECORDINGS * clip.seconds)
     return _against_first({str(count): replayed(bench, whole, "--workers", count) for count in (1, 2)})
 
 
@@ -78,7 +78,7 @@ def enrolment(bench: Bench) -> Rows:
     return {f"{count} people": figures | {"memory_mb": measured.peak_mb}}
 
 
-def replayed(bench: Bench, clip: Clip, *options: object) -> Figures:
+def replayed(bench: Bench, clip: Footage, *options: object) -> Figures:
     """Per second of the input. All but `steady`, which counts from the first event, include the start-up."""
     out = bench.fresh("out")
     awaited = None if clip.path.is_dir() else out / clip.path.stem / EVENTS

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from lookwho.bench.inputs import Bench
 from lookwho.core.errors import BadInput
-from lookwho.core.fusion.stage import Fusion
+from lookwho.core.fusion.stage import FusionStage
 from lookwho.core.gallery.prints import load_enrolled
 from lookwho.core.geometry import Box
 from lookwho.core.messages.fusion import Verdict
@@ -84,8 +84,8 @@ def _setup(run: str, base: Setup, gallery: Path | None) -> Setup:
 
 
 def fused(tapped: Tapped, lacking: Sequence[str]) -> list[Verdict]:
-    fusion = Fusion(tapped.setup)
-    sent = [message for inputs in without(tapped.lesson(), *lacking).ticks for message in fusion.step(inputs)]
+    fusion = FusionStage(tapped.setup)
+    sent = [message for inputs in without(tapped.cues(), *lacking).ticks for message in fusion.step(inputs)]
     return [message for message in sent if isinstance(message, Verdict) and message.tick > 0]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import aiohttp
 
-from lookwho.bench.meter import Meter, Sample
+from lookwho.bench.meter import Meter, Reading
 from lookwho.core.errors import Failure
 
 WARM_EVENTS = 25
@@ -30,7 +30,7 @@ async def cost_of(arguments: list[str], *, page: bool) -> Cost:
     process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=asyncio.subprocess.STDOUT)
     assert process.stdout
     meter, events, said = Meter(process.pid), 0, ""
-    samples: list[Sample] = []
+    samples: list[Reading] = []
     watching: asyncio.Task[float] | None = None
     async for line in process.stdout:
         if line.startswith(b"{"):

@@ -42,12 +42,12 @@ RIVAL_WINDOW = 512
 NEAR_DEG = 5
 
 
-class Trial(NamedTuple):
+class DirectionTrial(NamedTuple):
     sound: Floats  # microphones x samples: one second before the speech that is judged, then that speech
     azimuth_deg: float
 
 
-class Row(NamedTuple):
+class MethodErrors(NamedTuple):
     condition: str
     seconds: int
     median_deg: float
@@ -66,7 +66,7 @@ def direction(bench: Bench) -> Rows:
 
 def compare_directions(
     setup: Setup, data: Path, rooms: int = ROOMS, rivals: Sequence[str] = QUICK_RIVALS
-) -> Iterator[Row]:
+) -> Iterator[MethodErrors]:
     """The talkers, `voices/strangers`, are none of those that the network was trained on."""
     speech = [read_samples(path) for path in clips_in(data / "voices" / "strangers")]
     hard = f"RT60 {RT60_S} s, SNR {SNR_DB:.0f} dB"
@@ -89,8 +89,8 @@ def compare_directions(
 
 
 def compare(
-    condition: str, setup: Setup, layout: Layout, trials: Iterable[Trial], rivals: Sequence[str]
-) -> Row:
+    condition: str, setup: Setup, layout: Layout, trials: Iterable[DirectionTrial], rivals: Sequence[str]
+) -> MethodErrors:
     errors: dict[str, list[float]] = {}
     for sound, azimuth_deg in trials:
         seconds = np.split(sound[:, : sound.shape[1] // RATE_HZ * RATE_HZ], sound.shape[1] // RATE_HZ, axis=1)
@@ -107,7 +107,7 @@ def compare(
     }
     own = scores.pop("lookwho")
     rival = min(scores, key=lambda name: scores[name][0])
-    return Row(condition, len(errors[rival]), *own, rival, *scores[rival])
+    return MethodErrors(condition, len(errors[rival]), *own, rival, *scores[rival])
 
 
 def ours(setup: Setup, layout: Layout, seconds: Sequence[Floats]) -> list[float]:
@@ -138,7 +138,7 @@ def theirs(method: str, band_hz: tuple[int, int], layout: Layout, second: Floats
 
 def simulated(
     speech: Sequence[Floats], layout: Layout, rooms: int, *, machine: bool = False
-) -> Iterator[Trial]:
+) -> Iterator[DirectionTrial]:
     """A talker 1-2.5 m away in pink noise, which comes from all sides or from a machine in the room."""
     random = np.random.default_rng(2009)
     for _ in range(rooms):
@@ -148,10 +148,12 @@ def simulated(
         noise = room.diffuse(voice.shape[1], slope=1.0)
         if machine:
             noise = heard(noise[0], room.full_response(room.place((1.0, 3.0))))
-        yield Trial(voice + at_level(noise, -30 - SNR_DB), float(np.degrees(np.arctan2(point[1], point[0]))))
+        yield DirectionTrial(
+            voice + at_level(noise, -30 - SNR_DB), float(np.degrees(np.arctan2(point[1], point[0])))
+        )
 
 
-def measured(speech: Sequence[Floats], path: Path) -> Iterator[Trial]:
+def measured(speech: Sequence[Floats], path: Path) -> Iterator[DirectionTrial]:
     """Responses in SOFA format, every 15 degrees up to 75, whose azimuth is positive on channel 1's side."""
     import h5py  # type: ignore[import-untyped, unused-ignore]
 
@@ -161,12 +163,12 @@ def measured(speech: Sequence[Floats], path: Path) -> Iterator[Trial]:
             if azimuth_deg % 15 == 0 and abs(wrap_deg(azimuth_deg)) <= 75:
                 voice = _spoken(speech, response, random)
                 hiss = at_level(random.standard_normal(voice.shape), -60)
-                yield Trial(voice + hiss, -wrap_deg(float(azimuth_deg)))
+                yield DirectionTrial(voice + hiss, -wrap_deg(float(azimuth_deg)))
 
 
-def recorded(path: Path) -> Trial:
+def recorded(path: Path) -> DirectionTrial:
     blocks = [sound.samples for sound in Recording(path).sounds() if sound.samples is not None]
-    return Trial(np.concatenate(blocks, axis=1), 180.0)
+    return DirectionTrial(np.concatenate(blocks, axis=1), 180.0)
 
 
 def _spoken(speech: Sequence[Floats], response: Floats, random: np.random.Generator) -> Floats:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookwho.actors.run import LiveRun
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.meter import Measured, measure, percentiles
 from lookwho.core.errors import Failure
 from lookwho.core.formats.results import EVENTS, Summary, read_events, read_summary
@@ -107,7 +107,7 @@ def soak(bench: Bench) -> Rows:
     return rows | {"whole run": watched.losses()}
 
 
-def watch(bench: Bench, clip: Clip, lines_s: list[float] | None = None) -> Watched:
+def watch(bench: Bench, clip: Footage, lines_s: list[float] | None = None) -> Watched:
     bench.setup(clip)  # makes the gallery's prints
     out = bench.fresh("out")
     measured = measure(

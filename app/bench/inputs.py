@@ -20,7 +20,7 @@ from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.source import open_container
 from lookwho.hardware.room.conversation import Manner, converse
-from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, standing
+from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, SoundSource, Spot, standing
 from lookwho.hardware.room.talkers import Talker, read_talkers
 from lookwho.hardware.room.writing import write_recording
 from lookwho.loading import load_setup
@@ -30,7 +30,7 @@ ARRAY_RADIUS_M = 0.1
 SEATS_IN_A_ROW = 6
 
 
-class Clip(NamedTuple):
+class Footage(NamedTuple):
     path: Path
     rig: str | Path | None
     seconds: float
@@ -69,13 +69,13 @@ class Bench:
     def cast(self) -> list[Talker]:
         return read_talkers(self.talkers or TALKERS_DIR)
 
-    def setup(self, clip: Clip, engine: EngineName | None = None) -> Setup:
+    def setup(self, clip: Footage, engine: EngineName | None = None) -> Setup:
         engine = engine or self.engine
         return load_setup(
             gallery=self.people, rig=clip.rig, settings=self.settings, engine=engine, models=self.models
         )
 
-    def options(self, clip: Clip | None = None) -> list[object]:
+    def options(self, clip: Footage | None = None) -> list[object]:
         """The same, for a command line."""
         given = {"--settings": self.settings, "--engine": self.engine, "--models": self.models}
         chosen = {**given, "--gallery": self.people, "--rig": clip.rig} if clip else given
@@ -84,15 +84,15 @@ class Bench:
     def fresh(self, name: str) -> Path:
         return next(p for n in itertools.count() if not (p := self.folder / f"{name}-{n}").exists())
 
-    def clip(self, *, visits: bool = False) -> Clip:
+    def clip(self, *, visits: bool = False) -> Footage:
         """The user's recording, or five faces at 720p."""
         if self.input is None:
             return self.room(self.faces or 5, self.height or 720, visits=visits)
         if not (seconds := Recording(self.input).duration_s) or seconds < 2:
             raise BadInput(f"{self.input} must state its length, and last at least 2 s")
-        return Clip(self.input.absolute(), self.rig, seconds)
+        return Footage(self.input.absolute(), self.rig, seconds)
 
-    def room(self, faces: int, height: int | None, microphones: int = 2, *, visits: bool = False) -> Clip:
+    def room(self, faces: int, height: int | None, microphones: int = 2, *, visits: bool = False) -> Footage:
         """People in rows who talk in turn. With `visits` they come and go. Without a height, sound alone."""
         name, seconds = f"room-{faces}-{height}-{microphones}-{visits}", self.seconds * (3 if visits else 1)
         if not (self.folder / f"{name}.mkv").exists():
@@ -107,9 +107,9 @@ class Bench:
                 seconds, people, rig=replace(STEREO_RIG, microphones=Microphones(ring)), frame_size=size
             )
             write_recording(scenario, self.folder, name, picture=height is not None)
-        return Clip(self.folder / f"{name}.mkv", self.folder / f"{name}.rig.toml", seconds)
+        return Footage(self.folder / f"{name}.mkv", self.folder / f"{name}.rig.toml", seconds)
 
-    def lasting(self, clip: Clip, seconds: float) -> Clip:
+    def lasting(self, clip: Footage, seconds: float) -> Footage:
         """The clip cut short or repeated, without encoding it anew."""
         path = self.folder / f"{clip.path.stem[:40]}-{seconds:g}s.mkv"
         if not path.exists():
@@ -119,9 +119,9 @@ class Bench:
                 raise BadInput(
                     f"{clip.path} cannot be copied to a length of {seconds:g} s: {error}"
                 ) from error
-        return Clip(path, clip.rig, seconds)
+        return Footage(path, clip.rig, seconds)
 
-    def _seated(self, faces: int, seconds: float, visits: bool) -> list[Source]:
+    def _seated(self, faces: int, seconds: float, visits: bool) -> list[SoundSource]:
         rows = np.array_split(np.arange(faces), math.ceil(faces / SEATS_IN_A_ROW))
         spots = [
             Spot(12.5 * (seat - (len(row) - 1) / 2), 1.7, 0.42 * ((len(rows) - 1) / 2 - level))
@@ -134,11 +134,11 @@ class Bench:
                 talker = dataclasses.replace(talker, name=f"{talker.name}-{index}")
             leaves_s = seconds * 0.7 * index / faces + TICK_S
             away = standing(spot, 0, leaves_s), standing(spot, leaves_s + 0.3 * seconds)
-            people.append(Source(talker, away if visits else (standing(spot),)))
+            people.append(SoundSource(talker, away if visits else (standing(spot),)))
         return people
 
 
-def _repeat(clip: Clip, seconds: float, path: Path) -> None:
+def _repeat(clip: Footage, seconds: float, path: Path) -> None:
     with av.open(str(path), "w") as target:
         with open_container(clip.path) as source:
             kept = [*source.streams.video[:1], *source.streams.audio[:1]]

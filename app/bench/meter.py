@@ -22,7 +22,7 @@ MB = 1e6
 SAMPLE_S = 0.5  # reading a process's memory takes milliseconds
 
 
-class Sample(NamedTuple):
+class Reading(NamedTuple):
     time_s: float  # `time.monotonic()`
     cpu_s: float
     memory_mb: float  # a page that several processes share counts once
@@ -36,7 +36,7 @@ class Meter:
         self._root = psutil.Process(pid)
         self._cpu_s: dict[psutil.Process, float] = {}
 
-    def sample(self) -> Sample:
+    def sample(self) -> Reading:
         time_s, memory, processes = time.monotonic(), 0, [self._root]
         with contextlib.suppress(psutil.Error):
             processes += self._root.children(recursive=True)
@@ -45,7 +45,7 @@ class Meter:
                 self._cpu_s[process] = sum(process.cpu_times()[:2])
                 info = process.memory_full_info()
                 memory += getattr(info, "pss", info.uss)
-        return Sample(time_s, sum(self._cpu_s.values()), memory / MB)
+        return Reading(time_s, sum(self._cpu_s.values()), memory / MB)
 
     def has_ended(self) -> bool:
         """Without reaping the process, whose CPU time can then still be read."""
@@ -54,7 +54,7 @@ class Meter:
 
 class Measured(NamedTuple):
     start_s: float
-    samples: list[Sample]
+    samples: list[Reading]
     lines_s: list[float]  # when each line of output came
     first_s: float | None  # how long the awaited file took to have content
 
@@ -74,7 +74,7 @@ class Measured(NamedTuple):
         times_s, cpu_s, *_ = zip(*self.samples, strict=True)
         return float(np.ptp(np.interp([start_s, end_s], times_s, cpu_s)) / (end_s - start_s))
 
-    def within(self, start_s: float, end_s: float) -> list[Sample]:
+    def within(self, start_s: float, end_s: float) -> list[Reading]:
         """At least one."""
         found = [sample for sample in self.samples if start_s <= sample.time_s <= end_s]
         return found or [min(self.samples, key=lambda sample: abs(sample.time_s - start_s))]
@@ -88,7 +88,7 @@ def measure(*arguments: object, awaited: Path | None = None, lines_s: list[float
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         Path(folder, "log").open("w+") as log,
     ):
-        start_s, first_s, samples = time.monotonic(), None, list[Sample]()
+        start_s, first_s, samples = time.monotonic(), None, list[Reading]()
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=log, env=os.environ | {"TMPDIR": folder}
         ) as child:

@@ -51,7 +51,7 @@ COLOURS = "#b8b8b8", "#0072b2", "#56b4e9", "#009e73", "#f0e442", "#d55e00", "#cc
 CHARTS_IN_A_ROW = 3
 
 
-class Report(msgspec.Struct):
+class BenchReport(msgspec.Struct):
     format: Literal[1]
     version: str
     machine: str
@@ -59,24 +59,24 @@ class Report(msgspec.Struct):
     tables: dict[str, Rows]
 
 
-def new_report(options: dict[str, str]) -> Report:
+def new_report(options: dict[str, str]) -> BenchReport:
     memory_gb = psutil.virtual_memory().total / 1e9
     machine = f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} cores, {memory_gb:.0f} GB"
-    return Report(1, metadata.version("lookwho"), machine, options, {})
+    return BenchReport(1, metadata.version("lookwho"), machine, options, {})
 
 
-def read_report(path: Path) -> Report:
-    return read_json(path, Report, "a bench.json of this version of lookwho")
+def read_report(path: Path) -> BenchReport:
+    return read_json(path, BenchReport, "a bench.json of this version of lookwho")
 
 
-def write_report(report: Report, folder: Path) -> None:
+def write_report(report: BenchReport, folder: Path) -> None:
     with replacing(folder / "bench.json") as path:
         path.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     with replacing(folder / "bench.png") as path:
         _drawn(report).savefig(path, dpi=100)
 
 
-def regressions(old: Report, new: Report) -> Rows:
+def regressions(old: BenchReport, new: BenchReport) -> Rows:
     """The figures that are worse by more than the tolerance, and by more than their noise."""
     before, now = dict(_flat(old)), dict(_flat(new))
     if not (shared := [name for name in now if name in before]):
@@ -91,7 +91,7 @@ def regressions(old: Report, new: Report) -> Rows:
     return rows
 
 
-def _flat(report: Report) -> Iterator[tuple[str, float]]:
+def _flat(report: BenchReport) -> Iterator[tuple[str, float]]:
     for mode, rows in report.tables.items():
         for case, row in rows.items():
             for figure, value in row.items():
@@ -99,7 +99,7 @@ def _flat(report: Report) -> Iterator[tuple[str, float]]:
                     yield f"{mode} {case}: {figure}", value
 
 
-def _drawn(report: Report) -> Figure:
+def _drawn(report: BenchReport) -> Figure:
     charts = [(mode, figures) for mode in report.tables for figures in MODES[mode].charts]
     columns, lines = min(len(charts), CHARTS_IN_A_ROW), math.ceil(len(charts) / CHARTS_IN_A_ROW)
     figure = Figure(figsize=(5.4 * columns, 3.6 * lines + 0.4), layout="constrained")

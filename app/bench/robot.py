@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookwho.bench.closed_loop import Senses, follow, noise_alone, senses_of
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.configs.head import Head
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.hearing import Hearing
@@ -95,7 +95,7 @@ def figures(runs: Sequence[Followed]) -> Figures:
 
 def attention(bench: Bench) -> Rows:
     """Conversations with each head and, given `data`, noise alone for ten times the length of one."""
-    setup, seconds = bench.setup(Clip(bench.folder, None, 0)), 3 * bench.seconds
+    setup, seconds = bench.setup(Footage(bench.folder, None, 0)), 3 * bench.seconds
     rooms = [gathered(bench.cast, setup, seconds, seed, bench.faces or PEOPLE) for seed in SEEDS]
     rows: Rows = {head: figures([followed(setup, room, axes_of(head)) for room in rooms]) for head in HEADS}
     if bench.data and (noises := clips_in(bench.data / "noise")):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.modes import STAGE_FIGURES
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import TICK_S
@@ -61,7 +61,7 @@ def people(bench: Bench) -> Rows:
     return costs({str(n): (clip, crowded(setup, n)) for n in (10, 30, 100, 1000, 10_000)}, against="30")
 
 
-def costs(cases: Mapping[str, tuple[Clip, Setup]], against: str | None = None) -> Rows:
+def costs(cases: Mapping[str, tuple[Footage, Setup]], against: str | None = None) -> Rows:
     """CPU time per tick. The cases take turns, so a change in the machine's speed meets them all."""
     runs = {name: _ticks(*case) for name, case in cases.items()}
     ticks: dict[str, list[tuple[Counter[str], int]]] = {name: [] for name in cases}
@@ -82,7 +82,7 @@ def costs(cases: Mapping[str, tuple[Clip, Setup]], against: str | None = None) -
     return rows
 
 
-def _ticks(clip: Clip, setup: Setup) -> Iterator[tuple[Counter[str], int]]:
+def _ticks(clip: Footage, setup: Setup) -> Iterator[tuple[Counter[str], int]]:
     """For each tick, nanoseconds by stage and the faces followed."""
     spent: Counter[str] = Counter()
     since = time.process_time_ns()

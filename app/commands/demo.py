@@ -29,14 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not SECONDS[0] <= args.seconds <= SECONDS[1]:
         raise BadInput(f"--seconds must be from {SECONDS[0]} to {SECONDS[1]}")
-    from lookwho.demo.company import built_in_company, company_in
+    from lookwho.demo.participants import built_in_participants, participants_in
     from lookwho.demo.show import show
 
-    company = company_in(args.talkers) if args.talkers else None
+    participants = participants_in(args.talkers) if args.talkers else None
     setup = _setup_without_download(args)
     # The classic engine's method was made for people who are all enrolled.
-    company = company or built_in_company(stranger=setup.settings.engine == "neural")
-    show(company, setup, args.seconds, args.out, lambda run: serving(run, args))
+    participants = participants or built_in_participants(stranger=setup.settings.engine == "neural")
+    show(participants, setup, args.seconds, args.out, lambda run: serving(run, args))
 
 
 def _setup_without_download(args: argparse.Namespace) -> Setup:

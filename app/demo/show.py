@@ -19,8 +19,8 @@ from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.messages.setup import Setup
 from lookwho.core.timeline.turns import turns_of
-from lookwho.demo.company import Company, enrolled
 from lookwho.demo.floor_plan import WithPlan
+from lookwho.demo.participants import Participants, enrolled
 from lookwho.hardware.devices.pan_tilt import PanTilt
 from lookwho.hardware.heads.emulators.choice import emulate
 from lookwho.hardware.room.conversation import Manner
@@ -46,20 +46,26 @@ DIAL_DEG, DIAL_COLUMNS = 90, 31
 Serving = Callable[[Live], AbstractContextManager[None]]
 
 
-def show(company: Company, setup: Setup, seconds: float, out: Path, serving: Serving) -> None:
+def show(participants: Participants, setup: Setup, seconds: float, out: Path, serving: Serving) -> None:
     """The demo has a gallery of its own, which is gone afterwards."""
     with tempfile.TemporaryDirectory(prefix="lookwho-demo-") as folder:
-        _show(company, Path(folder) / "people.db", setup, seconds, out, serving)
+        _show(participants, Path(folder) / "people.db", setup, seconds, out, serving)
 
 
-def _show(company: Company, gallery: Path, setup: Setup, seconds: float, out: Path, serving: Serving) -> None:
-    _say(f"Enrolling {', '.join(company.enrolment) or 'nobody'} with the {setup.settings.engine} engine.")
-    setup = enrolled(company, gallery, setup)
-    strangers = [talker.name for talker in company.talkers if talker.name not in setup.enrolled.names]
+def _show(
+    participants: Participants, gallery: Path, setup: Setup, seconds: float, out: Path, serving: Serving
+) -> None:
+    _say(
+        f"Enrolling {', '.join(participants.enrolment) or 'nobody'} with the {setup.settings.engine} engine."
+    )
+    setup = enrolled(participants, gallery, setup)
+    strangers = [talker.name for talker in participants.talkers if talker.name not in setup.enrolled.names]
     if strangers:
         _say(f"Not enrolled, so to be called a guest: {', '.join(strangers)}.")
-    spread_deg = APART_DEG * (len(company.talkers) - 1)
-    scenario = gathering(company.talkers, seconds, spread_deg=spread_deg, strangers=strangers, manner=LIVELY)
+    spread_deg = APART_DEG * (len(participants.talkers) - 1)
+    scenario = gathering(
+        participants.talkers, seconds, spread_deg=spread_deg, strangers=strangers, manner=LIVELY
+    )
     with emulate("dynamixel") as head:
         setup = replace(setup, rig=replace(scenario.rig, head=head.settings))
         with Results(out / NAME, setup, "the simulated room") as results:
@@ -73,7 +79,7 @@ def _show(company: Company, gallery: Path, setup: Setup, seconds: float, out: Pa
     print()
     print_talk(results.summary)
     _score(scenario, poses, events, results.summary["aliases"], strangers)
-    if company.synthetic:
+    if participants.synthetic:
         _say("These people are drawn and their voices synthesised: the score says nothing about real ones.")
     _say(f"Watch it: {results.folder / VIDEO}")
 

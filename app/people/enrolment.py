@@ -27,7 +27,7 @@ from lookwho.core.sight.picture import ArrayPicture, Picture
 from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, media_in, subfolders
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound
-from lookwho.people.guest_buffer import Keepsakes
+from lookwho.people.guest_buffer import GuestMedia
 from lookwho.people.picking import MAX_CROPS, pick_faces, pick_speech, same_faces
 from lookwho.people.voice_over import is_voice_over
 
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     refusal: str | None = None  # one line that names the file
 
 
-class Candidate(NamedTuple):
+class CheckedSample(NamedTuple):
     sample: Sample
     face: Floats | None  # its crops' prints
 
@@ -58,9 +58,9 @@ class Enroller:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._engine = setup, engine_for(setup)
         self._detector = self._engine.face_detector()
-        self._faces, self._voices = self._engine.face_printer(), self._engine.voice_printer()
+        self._faces, self._voices = self._engine.face_embedder(), self._engine.voice_embedder()
 
-    def pick(self, pictures: Iterable[Picture], mono: Floats, source: bytes = b"") -> Candidate:
+    def pick(self, pictures: Iterable[Picture], mono: Floats, source: bytes = b"") -> CheckedSample:
         """Raises `BadInput` unless the pictures and the 16 kHz sound show one person. Either may be empty."""
         crops = pick_faces(pictures, self._detector)
         prints = [rows for crop in crops if len(rows := self._faces([crop]))]
@@ -71,9 +71,9 @@ class Enroller:
             raise BadInput("several people speak in it")
         if not crops and not speech:
             raise BadInput("no face and no speech were found in it")
-        return Candidate(Sample.of(crops, speech, source), np.concatenate(prints) if prints else None)
+        return CheckedSample(Sample.of(crops, speech, source), np.concatenate(prints) if prints else None)
 
-    def salvage(self, keepsakes: Keepsakes) -> Candidate:
+    def salvage(self, media: GuestMedia) -> CheckedSample:
         """Like `pick`, from what a run kept of a guest, but it leaves out what may be someone else's."""
 
         def central(image: Image) -> list[Detection]:
@@ -81,19 +81,19 @@ class Enroller:
             found = self._detector(image)
             return [face for face in found if math.dist(face.box.centre, (side / 2, side / 2)) < side / 8][:1]
 
-        decoded = (PIL.Image.open(io.BytesIO(jpeg)) for jpeg in keepsakes.portraits)
+        decoded = (PIL.Image.open(io.BytesIO(jpeg)) for jpeg in media.portraits)
         crops = pick_faces((ArrayPicture(np.array(image)[..., ::-1].copy()) for image in decoded), central)
         printed = [(crop, rows) for crop in crops if len(rows := self._faces([crop]))]
         groups = same_faces([rows for _, rows in printed], self._faces)
         kept = [printed[n] for group in groups[:1] if 2 * len(group) > len(printed) for n in sorted(group)]
-        speech = pick_speech(keepsakes.speech, self._engine.speech_detector())
+        speech = pick_speech(media.speech, self._engine.speech_detector())
         if speech and not self._voices.is_one_voice(np.concatenate(speech)):
             # A few seconds from across a room often sound like two people. The face settles whose they are.
-            speech = pick_speech(keepsakes.seen_speech, self._engine.speech_detector())
+            speech = pick_speech(media.seen_speech, self._engine.speech_detector())
         prints = np.concatenate([rows for _, rows in kept]) if kept else None
-        return Candidate(Sample.of([crop for crop, _ in kept], speech), prints)
+        return CheckedSample(Sample.of([crop for crop, _ in kept], speech), prints)
 
-    def read(self, path: Path, source: bytes = b"") -> Candidate:
+    def read(self, path: Path, source: bytes = b"") -> CheckedSample:
         """`pick` on a photo, or on the start of a recording."""
         if photo := read_photo(path):
             return self.pick([photo], np.zeros(0, np.float32), source)
@@ -104,9 +104,9 @@ class Enroller:
             if is_voice_over(blocks, self._setup, self._engine):
                 log.warning("%s: the face keeps silent while someone speaks, so that voice is left out", path)
                 sample = sample._replace(speech=())
-        return Candidate(sample, face)
+        return CheckedSample(sample, face)
 
-    def misfits(self, gallery: Gallery, name: str, candidates: Sequence[Candidate]) -> set[int]:
+    def misfits(self, gallery: Gallery, name: str, candidates: Sequence[CheckedSample]) -> set[int]:
         """Which candidates show another face than the enrolled one or, for a new person, than most do."""
         faces = {index: face for index, (_, face) in enumerate(candidates) if face is not None}
         if not faces:

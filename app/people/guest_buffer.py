@@ -15,7 +15,7 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.messages.inputs import Sound
-from lookwho.core.messages.sight import Portrait, Wish
+from lookwho.core.messages.sight import PictureRequest, Portrait
 
 MOST_GUESTS = 32  # those present longest ago give way
 MOST_PORTRAITS = 16
@@ -26,7 +26,7 @@ WAITING_TICKS = 50  # how far sound and portraits may be ahead of the events
 EARLY_GAP_TICKS, LATER_GAP_TICKS = 3, 24  # between portraits: until half are taken, and after
 
 
-class Keepsakes(NamedTuple):
+class GuestMedia(NamedTuple):
     portraits: list[bytes]
     speech: Floats
     seen_speech: Floats  # the part of it for which their face was seen to speak
@@ -38,7 +38,7 @@ class Guest:
     blocks: deque[tuple[Floats, bool]] = field(default_factory=lambda: deque(maxlen=MOST_BLOCKS))
 
 
-class Recollection:
+class GuestBuffer:
     """One thread notes the run's messages, and any thread may read."""
 
     hears = (Verdict, Sound, Portrait)
@@ -51,8 +51,8 @@ class Recollection:
         self._sounds: deque[tuple[int, Floats]] = deque(maxlen=WAITING_TICKS)
         self._portraits: deque[Portrait] = deque(maxlen=WAITING_TICKS * MOST_GUESTS // EARLY_GAP_TICKS)
 
-    def note(self, message: Message) -> Wish | None:
-        """Now and then returns a wish, which the camera should be sent."""
+    def note(self, message: Message) -> PictureRequest | None:
+        """Now and then returns a request, which the camera should be sent."""
         with self._lock:
             if isinstance(message, Portrait):
                 self._portraits.append(message)
@@ -62,7 +62,7 @@ class Recollection:
                     self._sounds.append((message.tick, self._mixer(samples).copy()))
             elif isinstance(message, Verdict):
                 self._follow(message)
-                return self._wish(message)
+                return self._request(message)
         return None
 
     def amounts(self) -> dict[str, tuple[int, float]]:
@@ -73,12 +73,12 @@ class Recollection:
                 for name, guest in self._guests.items()
             }
 
-    def of(self, name: str) -> Keepsakes | None:
+    def of(self, name: str) -> GuestMedia | None:
         with self._lock:
             if guest := self._guests.get(name):
                 speech = np.array([mono for mono, _ in guest.blocks], np.float32)
                 in_view = np.array([seen for _, seen in guest.blocks], bool)
-                return Keepsakes(list(guest.portraits), speech.ravel(), speech[in_view].ravel())
+                return GuestMedia(list(guest.portraits), speech.ravel(), speech[in_view].ravel())
         return None
 
     def drop(self, name: str) -> None:
@@ -115,13 +115,13 @@ class Recollection:
             if tick == verdict.tick and alone and (guest := self._guests.get(speaker or "")):
                 guest.blocks.append((mono, verdict.event.speakers[0].face is not None))
 
-    def _wish(self, verdict: Verdict) -> Wish | None:
+    def _request(self, verdict: Verdict) -> PictureRequest | None:
         faces = []
         for face in verdict.event.faces:
             if guest := self._guests.get(face.person or ""):
                 gap = EARLY_GAP_TICKS if len(guest.portraits) < MOST_PORTRAITS // 2 else LATER_GAP_TICKS
                 faces += [face.id] if verdict.tick % gap == 0 else []
-        return Wish(verdict.tick, faces=tuple(faces)) if faces else None
+        return PictureRequest(verdict.tick, faces=tuple(faces)) if faces else None
 
 
 def _sure_speaker(event: Event) -> str | None:

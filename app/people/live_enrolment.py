@@ -11,7 +11,7 @@ from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.source import Sources
 from lookwho.hardware.devices.take import take
-from lookwho.hardware.media.run_writer import TapeWriter
+from lookwho.hardware.media.run_writer import RunWriter
 from lookwho.outputs.terminal import printable
 from lookwho.people.enrolment import Outcome, enrol
 
@@ -38,7 +38,7 @@ def enrol_live(name: str, sources: Sources, gallery_path: Path | None, setup: Se
     with tempfile.TemporaryDirectory(prefix="lookwho-take-") as folder:
         with (
             contextlib.closing(take(sources, setup)) as blocks,
-            TapeWriter(Path(folder) / "take.mkv", setup.rig) as tape,
+            RunWriter(Path(folder) / "take.mkv", setup.rig) as writer,
         ):
             _say(f"{printable(name)}: be alone in the picture, and talk for {TAKE_S} seconds. You may read:")
             _say(f"\n{SCRIPT}\n")
@@ -47,7 +47,7 @@ def enrol_live(name: str, sources: Sources, gallery_path: Path | None, setup: Se
                 if sound.tick in cues:
                     _say(cues[sound.tick])
                 if sound.tick >= round(READY_S / TICK_S):
-                    tape.add(sound, frames)
+                    writer.add(sound, frames)
         _say("Thank you, that is all.")
         outcomes = enrol({name: [Path(folder)]}, gallery_path, setup)
     return [

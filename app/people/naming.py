@@ -12,7 +12,7 @@ from lookwho.core.gallery.store import Gallery
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import GalleryHistory
 from lookwho.core.messages.setup import Setup
-from lookwho.people.guest_buffer import Keepsakes, Recollection
+from lookwho.people.guest_buffer import GuestBuffer, GuestMedia
 
 
 class Named(NamedTuple):
@@ -30,25 +30,25 @@ class People:
         """`gallery` is the file that `setup.enrolled` came from. Without one, names last for the run."""
         self.gallery = gallery
         self.names = tuple(sorted(setup.enrolled.names, key=name_key))  # of everyone who is no guest
-        self.recollection = Recollection(setup.rig.microphones)
+        self.guests = GuestBuffer(setup.rig.microphones)
         self._setup, self._send = setup, send
         self._history = GalleryHistory(0, setup.enrolled, ())
         self._lock = threading.Lock()
 
     def note(self, message: Message) -> None:
-        """Takes the run's messages, or at least those of the kinds in `Recollection.hears`."""
-        if wish := self.recollection.note(message):
-            self._send("camera", wish)
+        """Takes the run's messages, or at least those of the kinds in `GuestBuffer.hears`."""
+        if request := self.guests.note(message):
+            self._send("camera", request)
 
     def name(self, guest: str, name: str) -> Named:
         """Enrols a guest from what was just seen and heard. A name that is enrolled gains the samples."""
         with self._lock:
             guest, name = name_key(guest), clean_name(name)
             name = self._spelling(name) or name
-            keepsakes = self.recollection.of(guest)
-            if keepsakes is None:
+            media = self.guests.of(guest)
+            if media is None:
                 raise BadInput(f"no guest is called {guest!r} now")
-            sample = self._enrol(guest, name, keepsakes, self.gallery) if self.gallery else Sample.of()
+            sample = self._enrol(guest, name, media, self.gallery) if self.gallery else Sample.of()
             self._announce(guest, name)
             return Named(name, len(sample.faces), round(sample.speech_s, 1))
 
@@ -92,14 +92,14 @@ class People:
         self._history = GalleryHistory(0, enrolled, (*self._history.changes, (old, new)))
         names = {*self.names, *enrolled.names} - {old} | ({new} if new else set())
         self.names = tuple(sorted(names, key=name_key))
-        self.recollection.drop(old)
+        self.guests.drop(old)
         self._send("fusion", self._history)
 
-    def _enrol(self, guest: str, name: str, keepsakes: Keepsakes, path: Path) -> Sample:
+    def _enrol(self, guest: str, name: str, media: GuestMedia, path: Path) -> Sample:
         from lookwho.people.enrolment import Enroller
 
         enroller = Enroller(self._setup)
-        candidate = enroller.salvage(keepsakes)
+        candidate = enroller.salvage(media)
         sample = candidate.sample
         if not sample.faces + sample.speech:
             raise BadInput(f"{guest} has been neither seen nor heard well enough yet: try again in a moment")

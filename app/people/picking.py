@@ -12,7 +12,7 @@ from lookwho.core.geometry import Box
 from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.clock import BLOCK_SAMPLES, FRAME_S, FRAME_SAMPLES
 from lookwho.core.messages.sight import Detection
-from lookwho.core.parts import FaceDetector, FacePrinter, SpeechDetector
+from lookwho.core.parts import FaceDetector, FaceEmbedder, SpeechDetector
 from lookwho.core.sight.picture import Picture
 
 MAX_CROPS = 8
@@ -58,11 +58,11 @@ def pick_speech(mono: Floats, detector: SpeechDetector) -> list[Floats]:
     return [frames[max(run[0] - 1, 0) : run[-1] + 1].ravel() for run in runs]
 
 
-def same_faces(prints: Sequence[Floats], printer: FacePrinter) -> list[set[int]]:
+def same_faces(prints: Sequence[Floats], embedder: FaceEmbedder) -> list[set[int]]:
     """The indices of the prints by person, largest group first. Likeness may run through others."""
     groups: list[set[int]] = []
     for index, rows in enumerate(prints):
-        alike = [group for group in groups if any(not printer.differ(rows, prints[n]) for n in group)]
+        alike = [group for group in groups if any(not embedder.differ(rows, prints[n]) for n in group)]
         groups = [group for group in groups if group not in alike] + [{index}.union(*alike)]
     return sorted(groups, key=len, reverse=True)
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from lookwho.core.fusion import filter
 from lookwho.core.fusion.evidence import CUES, Candidate
 from lookwho.core.fusion.speech import is_heard
-from lookwho.core.fusion.stage import Fusion, Weighing
+from lookwho.core.fusion.stage import FusionStage, Weighing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
@@ -37,7 +37,7 @@ WRONG_NAME_COST = 1.5  # of giving a newcomer's speech to a face or a name, agai
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledCues:
     """A recording's cues, with the truth."""
 
     setup: Setup
@@ -47,7 +47,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledTick:
     rows: Floats
     any_speech: Floats
     anyone: bool
@@ -55,30 +55,35 @@ class Example:
     weight: float
 
 
-def fit(lessons: Sequence[Lesson], start: Fit, rounds: int = 3) -> Fit:
+def fit(recordings: Sequence[LabelledCues], start: Fit, rounds: int = 3) -> Fit:
     embeddings = [
-        v.embedding for one in lessons for tick in one.ticks for v in tick.all(Voice) if v.span_s >= 1
+        v.embedding for one in recordings for tick in one.ticks for v in tick.all(Voice) if v.span_s >= 1
     ]
     weights = dict(start)
     if len(embeddings) > 2000:  # fewer would be the mean of these people, not of all
         weights["voice_centre"] = np.mean([e for e in embeddings if e is not None], axis=0)
-    met: list[Example] = []
+    met: list[LabelledTick] = []
     for done in range(rounds):
         # Earlier rounds stay in: weights fitted to the last alone swing from one bad habit to its opposite.
-        met += [e for lesson in lessons for variant in handicaps(lesson) for e in examples(variant, weights)]
+        met += [
+            e
+            for recording in recordings
+            for variant in handicaps(recording)
+            for e in examples(variant, weights)
+        ]
         weights |= _fit_examples(met, start, PENALTY * (done + 1))
     return weights
 
 
-def handicaps(lesson: Lesson) -> Iterator[Lesson]:
-    """The lesson whole, and as users with fewer devices or no gallery would have it."""
-    strangers = replace(lesson, setup=msgspec.structs.replace(lesson.setup, enrolled=Enrolled()))
-    yield lesson
+def handicaps(recording: LabelledCues) -> Iterator[LabelledCues]:
+    """The recording whole, and as users with fewer devices or no gallery would have it."""
+    strangers = replace(recording, setup=msgspec.structs.replace(recording.setup, enrolled=Enrolled()))
+    yield recording
     yield _with_lips_moved(without(strangers, "direction"), REAL_LIPS_LOG_ODDS)
-    yield without(lesson, "direction")
+    yield without(recording, "direction")
 
 
-def _with_lips_moved(lesson: Lesson, log_odds: float) -> Lesson:
+def _with_lips_moved(recording: LabelledCues, log_odds: float) -> LabelledCues:
     def move(message: Message) -> Message:
         if isinstance(message, FaceReport) and message.lips is not None:
             return msgspec.structs.replace(
@@ -86,10 +91,12 @@ def _with_lips_moved(lesson: Lesson, log_odds: float) -> Lesson:
             )
         return message
 
-    return replace(lesson, ticks=[Inputs(tick.tick, list(map(move, tick.messages))) for tick in lesson.ticks])
+    return replace(
+        recording, ticks=[Inputs(tick.tick, list(map(move, tick.messages))) for tick in recording.ticks]
+    )
 
 
-def without(lesson: Lesson, *cues: str) -> Lesson:
+def without(recording: LabelledCues, *cues: str) -> LabelledCues:
     """`cues` are among picture, lips, sound, direction and voice."""
 
     def reduce(message: Message) -> Message | None:
@@ -108,8 +115,8 @@ def without(lesson: Lesson, *cues: str) -> Lesson:
                 return None
         return message
 
-    ticks = [Inputs(t.tick, [m for m in map(reduce, t.messages) if m is not None]) for t in lesson.ticks]
-    return replace(lesson, ticks=ticks)
+    ticks = [Inputs(t.tick, [m for m in map(reduce, t.messages) if m is not None]) for t in recording.ticks]
+    return replace(recording, ticks=ticks)
 
 
 def with_weights(setup: Setup, weights: Fit) -> Setup:
@@ -117,21 +124,21 @@ def with_weights(setup: Setup, weights: Fit) -> Setup:
     return msgspec.structs.replace(setup, trained=trained)
 
 
-def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
+def examples(recording: LabelledCues, weights: Fit) -> Iterator[LabelledTick]:
     """Runs fusion, and works out for each tick which of its candidates truly speak."""
     weighings: list[Weighing] = []
-    fusion = Fusion(with_weights(lesson.setup, weights), weighings.append)
+    fusion = FusionStage(with_weights(recording.setup, weights), weighings.append)
     # A guest is whoever did most of the speaking that they have been credited with so far.
     credited: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for inputs in lesson.ticks:
+    for inputs in recording.ticks:
         fusion.step(inputs)
         candidates, rows, any_speech = weighings.pop()
         t_s = (inputs.tick - 0.5) * TICK_S
-        truth = lesson.speaking(t_s)
+        truth = recording.speaking(t_s)
         names: list[str | None] = []
         for candidate in candidates[:-1]:
             votes, box = credited[candidate.person.key], candidate.track.box if candidate.track else None
-            name = (lesson.face_of(t_s, box) if box else None) or candidate.person.name
+            name = (recording.face_of(t_s, box) if box else None) or candidate.person.name
             votes.update([name] if name else [])
             names.append(name or max(votes, key=votes.__getitem__, default=None))
         for candidate in candidates:
@@ -141,7 +148,7 @@ def examples(lesson: Lesson, weights: Fit) -> Iterator[Example]:
         if is_heard(any_speech):
             at_stake = speakers == {len(names)} and any(c.track or c.person.name for c in candidates[:-1])
             weight = WRONG_NAME_COST if at_stake else OVERLAP_WEIGHT if len(truth) > 1 else 1.0
-            yield Example(rows, any_speech, bool(truth), sorted(speakers) if clear else [], weight)
+            yield LabelledTick(rows, any_speech, bool(truth), sorted(speakers) if clear else [], weight)
 
 
 def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) -> int:
@@ -153,7 +160,7 @@ def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) ->
     return max((index for index, other in enumerate(names) if other == name), key=claim, default=len(names))
 
 
-def _fit_examples(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
+def _fit_examples(met: Sequence[LabelledTick], start: Fit, penalty: float) -> Fit:
     evidence = np.array([example.any_speech for example in met])
     anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
     return {
@@ -162,9 +169,9 @@ def _fit_examples(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
     }
 
 
-def _fit_who(met: Sequence[Example], start: Fit, penalty: float) -> Fit:
+def _fit_who(met: Sequence[LabelledTick], start: Fit, penalty: float) -> Fit:
     """The weights under which the true speakers are likeliest."""
-    by_size: defaultdict[int, list[Example]] = defaultdict(list)
+    by_size: defaultdict[int, list[LabelledTick]] = defaultdict(list)
     for example in met:
         by_size[len(example.rows)].append(example)
     batches = [

@@ -102,7 +102,7 @@ class Material:
             return self.recordings
         folder = self.scratch / ("filmed" if picture else "heard")
         if not folder.exists():
-            cast = variety.Material(self._cast[0])
+            cast = variety.SceneMaterial(self._cast[0])
             picture &= any(talker.rests for talker in self.talkers)
             for seed in with_progress(range(self.seed, self.seed + self.scenes), "Composing scenes"):
                 scenario = variety.varied_scenario(cast, SCENE_S, seed)
@@ -148,12 +148,14 @@ class Material:
         return faces
 
     @cached_property
-    def trial_clips(self) -> list[simulation.Clip]:
+    def trial_clips(self) -> list[simulation.TrialClip]:
         heard = [clip for clip in self.faces if len(clip.mono)]
-        return [simulation.Clip(clip.person, clip.mono, clip.speech, ColourCrops(clip)) for clip in heard]
+        return [
+            simulation.TrialClip(clip.person, clip.mono, clip.speech, ColourCrops(clip)) for clip in heard
+        ]
 
     @cached_property
-    def unit_clips(self) -> list[hmm_training.Clip]:
+    def unit_clips(self) -> list[hmm_training.UnitClip]:
         """A user's own tables go before the landmarker, and do not mix with it: their scale differs."""
         if self.tables:
             return [_table_clip(person, path) for person, path in self.tables]
@@ -163,7 +165,7 @@ class Material:
             finder = UnitFinder(self.setup)
             if units := [finder(frame, GREY_FACE) for frame in clip.grey()]:
                 speaking = clip.speaking[: len(units)]
-                clips.append(hmm_training.Clip(clip.person, clip.source, np.array(units), speaking))
+                clips.append(hmm_training.UnitClip(clip.person, clip.source, np.array(units), speaking))
         return clips
 
 
@@ -185,12 +187,12 @@ def _tables(folder: Path) -> list[Path]:
     ]
 
 
-def _table_clip(person: str, path: Path) -> hmm_training.Clip:
+def _table_clip(person: str, path: Path) -> hmm_training.UnitClip:
     stem = path.name[: -len(UNITS_SUFFIX)]
     beside = [path.with_name(f"{stem}.json"), *(each for each in clips_in(path.parent) if each.stem == stem)]
     if not (timed := next((each for each in beside if each.exists()), None)):
         raise BadInput(f"{path} needs {stem}.json or its recording beside it, to tell when {person} speaks")
     units = read_units(path)
-    return hmm_training.Clip(
+    return hmm_training.UnitClip(
         person, str(path), units, hmm_training.labels_from_speech(speech_spans(timed), len(units))
     )

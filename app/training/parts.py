@@ -60,7 +60,7 @@ def background(material: Material) -> Fit:
 
 
 @functools.lru_cache(maxsize=1)  # the fit and its experiment are one run
-def trials(material: Material) -> gplm_training.Outcome:
+def trials(material: Material) -> gplm_training.TrialResults:
     clips = material.trial_clips
     with _if_enough():
         return gplm_training.run_trials(clips, material.seed, material.setup.trained)
@@ -75,7 +75,7 @@ def hmm(material: Material) -> Fit:
 def synchrony(material: Material) -> Fit:
     speakers = [clip for clip in material.faces if len(clip.mono) and clip.speech]
     clips = (
-        synchrony_training.Clip(clip.grey(), [GREY_FACE] * len(clip.boxes), clip.mono, clip.speaking)
+        synchrony_training.MouthClip(clip.grey(), [GREY_FACE] * len(clip.boxes), clip.mono, clip.speaking)
         for clip in with_progress(speakers, "Watching lips")
     )
     with _if_enough():
@@ -96,7 +96,7 @@ def fusion(material: Material) -> Fit:
         or sum(turn.duration_s for turn in turns) < MIN_FUSION_SPEECH_S
     ):
         raise TooLittle(f"fusion needs {MIN_FUSION_SPEECH_S} s of labelled speech, of two speakers or more")
-    return fitting.fit([tapped.lesson() for tapped in material.tapped], fit_of("fusion", material.setup))
+    return fitting.fit([tapped.cues() for tapped in material.tapped], fit_of("fusion", material.setup))
 
 
 PARTS: dict[str, Callable[[Material], Fit]] = {

@@ -21,7 +21,7 @@ VARIANTS = 8  # of each clip
 MIN_FRAMES = 500
 
 
-class Clip(NamedTuple):
+class MouthClip(NamedTuple):
     """One face, 25 frames a second, with sound that is in step."""
 
     frames: Sequence[Image]  # grey
@@ -30,7 +30,7 @@ class Clip(NamedTuple):
     speaking: NDArray[np.bool_]  # per frame
 
 
-def fit(clips: Iterable[Clip], seed: int = 0) -> Fit:
+def fit(clips: Iterable[MouthClip], seed: int = 0) -> Fit:
     """The arrays of the part `synchrony`. The clips are taken one at a time."""
     random = np.random.default_rng(seed)
     variants = [variant for clip in clips for variant in _variants(clip, random)]
@@ -49,7 +49,9 @@ def fit(clips: Iterable[Clip], seed: int = 0) -> Fit:
     }
 
 
-def _variants(clip: Clip, random: np.random.Generator) -> Iterator[tuple[Floats, Floats, NDArray[np.bool_]]]:
+def _variants(
+    clip: MouthClip, random: np.random.Generator
+) -> Iterator[tuple[Floats, Floats, NDArray[np.bool_]]]:
     """The clip off centre and swaying, as a turned head is; all but once in a noisy room."""
     count = min(len(clip.frames), len(clip.mono) // FRAME_SAMPLES)
     if count <= TAPS:

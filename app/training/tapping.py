@@ -20,7 +20,7 @@ from lookwho.core.wiring import STAGES
 from lookwho.hardware.media.recording import Recording
 from lookwho.outputs.terminal import progress_bar
 from lookwho.scoring.turns import Alignment
-from lookwho.training.fusion import Lesson
+from lookwho.training.fusion import LabelledCues
 from lookwho.training.labelled import Labelled, Seen, speakers_by_tick, tick_at
 
 UNSEEN = "(out of view)"
@@ -32,13 +32,13 @@ class Tapped(NamedTuple):
     ticks: list[Inputs]
     verdicts: list[Verdict]
 
-    def lesson(self) -> Lesson:
+    def cues(self) -> LabelledCues:
         speakers = speakers_by_tick(self.labelled.turns)
         for inputs in () if self.labelled.hears_all else self.ticks:
             hearing = inputs.one(Hearing)
             if hearing and hearing.speech is not None and hearing.speech.min() > 0.5:
                 speakers[inputs.tick] = speakers[inputs.tick] or {UNSEEN}
-        return Lesson(self.setup, self.ticks, lambda t_s: speakers[tick_at(t_s)], self.labelled.face_of)
+        return LabelledCues(self.setup, self.ticks, lambda t_s: speakers[tick_at(t_s)], self.labelled.face_of)
 
     def aligned(self, verdicts: Sequence[Verdict]) -> Alignment:
         """The labels against these verdicts, as `lookwho score` would take them."""

@@ -20,7 +20,7 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
 from lookwho.live import Live
 from lookwho.web import access, orders
-from lookwho.web.state import State
+from lookwho.web.state import PageState
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -39,7 +39,7 @@ class Dashboard:
         self.url = ""
         self._run, self._port = run, port
         self._token = secrets.token_hex(16)
-        self._state = State(run)
+        self._state = PageState(run)
         self._sockets: set[web.WebSocketResponse] = set()
         self._readers: set[asyncio.Queue[Verdict]] = set()
         self._ending, self._news = asyncio.Event(), asyncio.Event()
@@ -58,7 +58,7 @@ class Dashboard:
         )
         self._thread.start()
         started.result()
-        self._run.listen(State.hears, self._hand_over)
+        self._run.listen(PageState.hears, self._hand_over)
         return self
 
     def __exit__(self, *_: object) -> None:

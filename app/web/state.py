@@ -7,7 +7,7 @@ from typing import Any
 
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Event, GalleryHistory, Verdict
-from lookwho.core.messages.sight import Preview, Wish
+from lookwho.core.messages.sight import PictureRequest, Preview
 from lookwho.live import Live
 from lookwho.web.ledger import WINDOW_S, Ledger
 
@@ -16,7 +16,7 @@ RENEW_S = 1.0
 OLDEST_PREVIEW_TICKS = 10
 
 
-class State:
+class PageState:
     """For one thread."""
 
     hears = (Verdict, Preview, GalleryHistory)
@@ -26,7 +26,7 @@ class State:
         self._run = run
         self._ledger = Ledger()
         self._previews: deque[Preview] = deque(maxlen=OLDEST_PREVIEW_TICKS)
-        self._wished_s = -math.inf
+        self._requested_s = -math.inf
 
     def note(self, message: Message) -> None:
         if isinstance(message, Preview):
@@ -40,15 +40,15 @@ class State:
     def preview(self) -> Preview | None:
         """The one that goes with the latest event. Asking is what keeps the camera making them."""
         tick = self.verdict.tick
-        if time.monotonic() - self._wished_s > RENEW_S:
-            self._wished_s = time.monotonic()
-            self._run.tell("camera", Wish(tick, preview_ticks=LEASE_TICKS))
+        if time.monotonic() - self._requested_s > RENEW_S:
+            self._requested_s = time.monotonic()
+            self._run.tell("camera", PictureRequest(tick, preview_ticks=LEASE_TICKS))
         nearest = min(self._previews, key=lambda preview: abs(preview.tick - tick), default=None)
         return nearest if nearest and tick - nearest.tick < OLDEST_PREVIEW_TICKS else None
 
     def page(self) -> dict[str, Any]:
         run, rig = self._run, self._run.setup.rig
-        amounts = run.people.recollection.amounts()
+        amounts = run.people.guests.amounts()
         limits = rig.head and {"pan": rig.head.pan_limits_deg, "tilt": rig.head.tilt_limits_deg}
         return {
             "event": self.verdict.event,

@@ -57,7 +57,7 @@ class Weighing(NamedTuple):
     any_speech: Floats
 
 
-class Fusion:
+class FusionStage:
     def __init__(self, setup: Setup, tap: Callable[[Weighing], None] | None = None) -> None:
         self._settings = setup.settings.fusion
         self._tap = tap

@@ -1,4 +1,4 @@
-"""What an engine makes of the gallery's samples, cached in the gallery under its printers' keys."""
+"""What an engine makes of the gallery's samples, cached in the gallery under its embedders' keys."""
 
 import contextlib
 import sqlite3
@@ -14,7 +14,7 @@ from lookwho.core.gallery.sample import decode_face, decode_speech, speech_secon
 from lookwho.core.gallery.store import Gallery, Kind, default_gallery_path
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.setup import Enrolled, Prints, Setup
-from lookwho.core.parts import FacePrinter, VoicePrinter
+from lookwho.core.parts import FaceEmbedder, VoiceEmbedder
 from lookwho.core.pipeline.engines import engine_for
 
 # More than this of one person costs time in every run and adds no accuracy.
@@ -32,24 +32,24 @@ def load_enrolled(path: Path | None, setup: Setup) -> Enrolled:
     engine = engine_for(setup)
     with Gallery(path or default_gallery_path()) as gallery:
         return Enrolled(
-            face_prints(gallery, engine.face_printer()) if _has(gallery, "face") else Prints.empty(),
-            voice_prints(gallery, engine.voice_printer()) if _has(gallery, "voice") else Prints.empty(),
+            face_prints(gallery, engine.face_embedder()) if _has(gallery, "face") else Prints.empty(),
+            voice_prints(gallery, engine.voice_embedder()) if _has(gallery, "voice") else Prints.empty(),
         )
 
 
-def face_prints(gallery: Gallery, printer: FacePrinter) -> Prints:
+def face_prints(gallery: Gallery, embedder: FaceEmbedder) -> Prints:
     def make(pieces: list[bytes]) -> Floats:
-        return printer(_decoded(gallery, decode_face, spread(pieces, MAX_FACES)))
+        return embedder(_decoded(gallery, decode_face, spread(pieces, MAX_FACES)))
 
-    return _prints(gallery, "face", printer.key, make)
+    return _prints(gallery, "face", embedder.key, make)
 
 
-def voice_prints(gallery: Gallery, printer: VoicePrinter) -> Prints:
+def voice_prints(gallery: Gallery, embedder: VoiceEmbedder) -> Prints:
     def make(pieces: list[bytes]) -> Floats:
         count = int(len(pieces) * MAX_SPEECH_S / max(speech_seconds(sum(map(len, pieces))), 1))
-        return printer(_decoded(gallery, decode_speech, spread(pieces, count)))
+        return embedder(_decoded(gallery, decode_speech, spread(pieces, count)))
 
-    return _prints(gallery, "voice", printer.key, make)
+    return _prints(gallery, "voice", embedder.key, make)
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

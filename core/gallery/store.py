@@ -16,7 +16,7 @@ from lookwho.core.messages.arrays import Floats, Image
 Kind = Literal["face", "voice"]
 
 
-class Person(NamedTuple):
+class GalleryEntry(NamedTuple):
     name: str
     faces: int
     speech_s: float
@@ -42,11 +42,11 @@ class Gallery:
         with self.database.transaction() as link:
             return _find(link, name) is not None
 
-    def people(self) -> list[Person]:
+    def people(self) -> list[GalleryEntry]:
         query = """SELECT name, total(kind = 'face'), total(length(data) * (kind = 'voice'))
             FROM people LEFT JOIN samples ON person = people.id GROUP BY key ORDER BY key"""
         with self.database.transaction() as link:
-            return [Person(name, int(n), speech_seconds(size)) for name, n, size in link.execute(query)]
+            return [GalleryEntry(name, int(n), speech_seconds(size)) for name, n, size in link.execute(query)]
 
     def spelling(self, name: str) -> str:
         """The name as it was enrolled."""

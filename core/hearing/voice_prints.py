@@ -18,7 +18,7 @@ ROOM_SHARE = 0.6
 SAME_VOICE = 0.63  # two halves of one person's speech are more alike than this
 
 
-class RoomPrinter:
+class RoomEmbedder:
     """People enrol close to a microphone and talk from across a room, so a print is made of both."""
 
     def __init__(self, setup: Setup) -> None:

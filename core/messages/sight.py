@@ -54,13 +54,13 @@ class FaceReport(Message, frozen=True):
     box: Box | None  # in the block's last frame; None when the face was not found there
     motion: Floats | None = None  # how much the mouth moved in each frame: cheap, and always there
     lips: Floats | None = None  # log odds of speaking in each frame; None where the lips were not read
-    embedding: Floats | None = None  # now and then; one row as the engine's `FacePrinter` makes them
+    embedding: Floats | None = None  # now and then; one row as the engine's `FaceEmbedder` makes them
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
     box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show
     in_step: float = 0.0  # with `lips`, the log likelihood ratio that this mouth makes the sound
 
 
-class Wish(Message, frozen=True):
+class PictureRequest(Message, frozen=True):
     """Asks the camera for pictures that the graph itself does not need."""
 
     preview_ticks: int = 0  # for how long it is to send a `Preview` in every tick

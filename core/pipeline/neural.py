@@ -23,10 +23,10 @@ class NeuralEngine:
 
         return VoiceScorer(self.setup)
 
-    def voice_printer(self) -> parts.VoicePrinter:
-        from lookwho.core.hearing.voice_prints import RoomPrinter
+    def voice_embedder(self) -> parts.VoiceEmbedder:
+        from lookwho.core.hearing.voice_prints import RoomEmbedder
 
-        return RoomPrinter(self.setup)
+        return RoomEmbedder(self.setup)
 
     def face_detector(self) -> parts.FaceDetector:
         from lookwho.core.sight.yunet import YuNet
@@ -38,12 +38,12 @@ class NeuralEngine:
 
         return neural_tracker(self.setup)
 
-    def face_printer(self) -> parts.FacePrinter:
+    def face_embedder(self) -> parts.FaceEmbedder:
         from lookwho.core.sight.sface import SFace
 
         return SFace(self.setup)
 
     def fusion(self) -> parts.Stage:
-        from lookwho.core.fusion.stage import Fusion
+        from lookwho.core.fusion.stage import FusionStage
 
-        return Fusion(self.setup)
+        return FusionStage(self.setup)

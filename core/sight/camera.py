@@ -14,21 +14,21 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, Detections, Glance, View
 from lookwho.core.parts import Inputs
 from lookwho.core.sight.crops import cut_region
-from lookwho.core.sight.lip_scheduler import Triage
+from lookwho.core.sight.lip_scheduler import LipScheduler
 from lookwho.core.sight.photographer import Photographer
 from lookwho.core.sight.picture import Picture
 from lookwho.core.sight.regions import Regions, Sent
-from lookwho.core.sight.search_scheduler import Lookout
+from lookwho.core.sight.search_scheduler import SearchScheduler
 
 TURNING_DEG = 0.5  # in one tick
 
 
-class Camera:
+class CameraStage:
     def __init__(self, setup: Setup) -> None:
         self._settings, self._rig = setup.settings.sight, setup.rig
         self._regions = Regions(self._settings, self._carry)
-        self._lookout = Lookout(self._settings)
-        self._triage = Triage(self._settings)
+        self._search = SearchScheduler(self._settings)
+        self._lip_scheduler = LipScheduler(self._settings)
         self._photographer = Photographer()
         self._sent: deque[Sent] = deque(maxlen=LAG_TICKS)
         self._size: tuple[int, int] | None = None
@@ -53,7 +53,7 @@ class Camera:
         pictures = [picture if picture.size == last.size else last for picture in frames.pictures]
         resized = self._fit(last.size)
         turning = bool(self._sent) and math.dist(self._sent[-1].pose, poses[-1]) > TURNING_DEG
-        cut = self._lookout.sees_cut(pictures, turning=turning) or resized
+        cut = self._search.sees_cut(pictures, turning=turning) or resized
         if cut:
             self._regions.cut(tick)
         crops = self._crops(inputs, pictures, poses, cut)
@@ -61,7 +61,7 @@ class Camera:
         self._sent.append(Sent(tick, poses[-1], expected, cut))
         held = [expected[r.face] for r in self._regions.all if r.face in expected and not r.misses]
         lost = any(region.misses == 1 for region in self._regions.all)
-        glance = self._lookout.glance(tick, last, held, cut=cut, lost=lost)
+        glance = self._search.glance(tick, last, held, cut=cut, lost=lost)
         photos = self._photographer.step(inputs, pictures, expected)
         return [View(tick, last.size, tuple(expected), cut), *crops, glance, *photos]
 
@@ -82,7 +82,7 @@ class Camera:
         if size != before:
             fov_deg = self._rig.camera.horizontal_fov_deg
             self._lens = Lens(size, fov_deg) if fov_deg else None
-            self._lookout = Lookout(self._settings)
+            self._search = SearchScheduler(self._settings)
             self._regions.all.clear()
             self._sent.clear()
         return before not in (None, size)
@@ -94,7 +94,7 @@ class Camera:
         size, regions = pictures[-1].size, self._regions.all
         boxes = {region.face: region.expected(tick, poses[-1], self._carry) for region in regions}
         azimuths = {face: self._heard_at(box, poses[-1]) for face, box in boxes.items()}
-        bars = self._triage.bars(tick, hearing, azimuths, self._speaking)
+        bars = self._lip_scheduler.bars(tick, hearing, azimuths, self._speaking)
         crops = []
         for region in regions:
             box, windows = boxes[region.face], region.windows(tick, poses, self._carry, cut=cut)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lookwho.core.messages.arrays import Floats
-from lookwho.core.parts import FacePrinter
+from lookwho.core.parts import FaceEmbedder
 from lookwho.core.sight.follower import Sighting
 from lookwho.core.sight.picture import Picture
 
@@ -23,9 +23,9 @@ Match = Callable[[Floats, Floats], bool]
 class Identity:
     """Of one track."""
 
-    def __init__(self, printer: FacePrinter, match: Match | None, face: int) -> None:
+    def __init__(self, embedder: FaceEmbedder, match: Match | None, face: int) -> None:
         self.ended = False  # the face is now another's, to which the camera will give a new id
-        self._printer = printer
+        self._embedder = embedder
         self._match = match
         self._stagger = face % 5  # faces that came together do not all embed in one tick
         self._gaps = list(FIRST_GAPS_TICKS)
@@ -40,9 +40,9 @@ class Identity:
         return (asked or doubted or better) and tick - self._last_tick >= MIN_GAP_TICKS
 
     def embed(self, tick: int, picture: Picture, seen: Sighting, *, after_cut: bool) -> Floats | None:
-        """The face's embedding, if the printer can make one and the track has not ended."""
+        """The face's embedding, if the embedder can make one and the track has not ended."""
         crop = picture.cut(seen.box.square(2), (CROP_PX, CROP_PX), colour=True)
-        rows = self._printer([crop])
+        rows = self._embedder([crop])
         if not len(rows):
             self.ended = after_cut
             return None
@@ -59,4 +59,4 @@ class Identity:
         if after_cut:
             return self._match is not None and self._match(rows, best)
         # One person's profile and full face can be as unlike as strangers.
-        return min(quality, self._best_quality) < FAIR_QUALITY or not self._printer.differ(rows, best)
+        return min(quality, self._best_quality) < FAIR_QUALITY or not self._embedder.differ(rows, best)

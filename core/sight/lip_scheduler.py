@@ -27,7 +27,7 @@ NEW_DIRECTION_DEG = 12
 RECHECK_TICKS = 4  # for a face that is ruled out: it may be talking over a louder one
 
 
-class Triage:
+class LipScheduler:
     def __init__(self, settings: Sight) -> None:
         self._settings = settings
         self._offered: dict[int, int] = {}  # the last tick in which each face had a turn

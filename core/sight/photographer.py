@@ -1,4 +1,4 @@
-"""Pictures for people to look at or enrol from. Unless they are wished for, the camera makes none."""
+"""Pictures for people to look at or enrol from. Unless they are asked for, the camera makes none."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +7,7 @@ import cv2
 from lookwho.core.geometry import Box
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import EVENT_FRAME
-from lookwho.core.messages.sight import Portrait, Preview, Wish
+from lookwho.core.messages.sight import PictureRequest, Portrait, Preview
 from lookwho.core.parts import Inputs
 from lookwho.core.sight.picture import Picture
 
@@ -22,11 +22,13 @@ class Photographer:
 
     def step(self, inputs: Inputs, pictures: Sequence[Picture], boxes: Mapping[int, Box]) -> list[Message]:
         """`boxes` are the faces in the last picture."""
-        tick, wishes = inputs.tick, inputs.all(Wish)
-        self._preview_until = max([self._preview_until, *(tick + wish.preview_ticks for wish in wishes)])
+        tick, requests = inputs.tick, inputs.all(PictureRequest)
+        self._preview_until = max(
+            [self._preview_until, *(tick + request.preview_ticks for request in requests)]
+        )
         made: list[Message] = [
             Portrait(tick, face, portrait(pictures[-1], boxes[face]))
-            for face in sorted(boxes.keys() & {face for wish in wishes for face in wish.faces})
+            for face in sorted(boxes.keys() & {face for request in requests for face in request.faces})
         ]
         if tick < self._preview_until:
             picture = pictures[EVENT_FRAME]

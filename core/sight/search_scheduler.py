@@ -17,7 +17,7 @@ from lookwho.core.sight.picture import Picture
 THUMBNAIL_PX = 80
 CHANGED_CONTRAST = 0.3  # a cell has changed when it differs by this share of the picture's contrast
 MIN_CHANGED_LEVELS = 5
-NEWS_CELLS = 3
+CHANGED_CELLS = 3
 UPHEAVAL_SHARE = 0.25  # as when the head turns
 RESTLESS_TICKS = 6  # between searches while the same places keep changing, as hands do
 CUT_SHARE = 0.3
@@ -25,7 +25,7 @@ CUT_SUDDENNESS = 0.7  # the share of a block's change that a cut makes in one fr
 CLOSE_EVERY = 3  # one in so many routine searches is at twice the size, for small faces
 
 
-class Lookout:
+class SearchScheduler:
     def __init__(self, settings: Sight) -> None:
         self._search_px = settings.search_px
         self._routine_ticks = max(1, round(settings.search_every_s / TICK_S))
@@ -60,10 +60,12 @@ class Lookout:
 
     def _wait_ticks(self, changed: Image, lost: bool) -> int:
         """How long after the last search the next is due."""
-        if lost or changed.mean() > UPHEAVAL_SHARE or (changed & ~self._restless).sum() >= NEWS_CELLS:
+        if lost or changed.mean() > UPHEAVAL_SHARE or (changed & ~self._restless).sum() >= CHANGED_CELLS:
             return LAG_TICKS if self._restless.any() else 0  # while things move, an answer is awaited first
         return (
-            min(RESTLESS_TICKS, self._routine_ticks) if changed.sum() >= NEWS_CELLS else self._routine_ticks
+            min(RESTLESS_TICKS, self._routine_ticks)
+            if changed.sum() >= CHANGED_CELLS
+            else self._routine_ticks
         )
 
     def _changes(self, picture: Picture, held: Sequence[Box]) -> Image:

@@ -10,7 +10,7 @@ from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.clock import EVENT_FRAME
 from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, FaceReport
-from lookwho.core.parts import FacePrinter, Inputs, LipReader
+from lookwho.core.parts import FaceEmbedder, Inputs, LipReader
 from lookwho.core.sight.crops import LastFrame, inside
 from lookwho.core.sight.flow import Flow, Moved
 from lookwho.core.sight.follower import KEEP_SCORE, Follower, Redetector, Sighting
@@ -27,7 +27,7 @@ class Parts(NamedTuple):
 
     follower: Callable[[], Follower]
     lip_reader: Callable[[], LipReader]
-    printer: FacePrinter
+    embedder: FaceEmbedder
     match: Match | None = None  # without it every cut ends a track
     always_read: bool = False  # for a lip reader too cheap to be worth sparing
 
@@ -52,16 +52,16 @@ def neural_tracker(setup: Setup) -> Tracker:
     from lookwho.core.sight.sface import SFace
     from lookwho.core.sight.yunet import YuNet
 
-    detector, printer = YuNet(setup, KEEP_SCORE), SFace(setup)
-    printer.load()
-    return Tracker(Parts(lambda: Redetector(detector), lambda: lip_reader(setup), printer, printer.match))
+    detector, embedder = YuNet(setup, KEEP_SCORE), SFace(setup)
+    embedder.load()
+    return Tracker(Parts(lambda: Redetector(detector), lambda: lip_reader(setup), embedder, embedder.match))
 
 
 class _Track:
     def __init__(self, face: int, parts: Parts) -> None:
         self.face = face
         self._follower, self._reader = parts.follower(), parts.lip_reader()
-        self._identity = Identity(parts.printer, parts.match, face)
+        self._identity = Identity(parts.embedder, parts.match, face)
         self._always_read = parts.always_read
         self._flow = Flow()
         self._box: Box | None = None

@@ -8,10 +8,10 @@ import numpy as np
 
 from lookwho.core.messages.clock import FRAME_S
 from lookwho.hardware.cast import STRANGER
-from lookwho.hardware.cast.face import Expression, Face
+from lookwho.hardware.cast.face import DrawnFace, Expression
 from lookwho.hardware.cast.roles import ROLES
 from lookwho.hardware.cast.speech import STEP_S, Sentence, sentence
-from lookwho.hardware.cast.voice import Voice, speak
+from lookwho.hardware.cast.voice import VocalTract, speak
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.talkers import PORTRAIT_PX
 
@@ -22,7 +22,7 @@ LIPS_LEAD_S = 0.02  # a mouth takes its shape a little before the sound
 
 def write_cast(folder: Path) -> None:
     for seed, (name, (looks, voice)) in enumerate(ROLES.items()):
-        face = Face(looks)
+        face = DrawnFace(looks)
         for index in range(TALKER_CLIPS):
             path = folder / "talkers" / name / f"{index}.mp4"
             rng = np.random.default_rng([seed, 0, index])
@@ -35,7 +35,9 @@ def write_cast(folder: Path) -> None:
             write_clip(folder / "people" / name / f"{index}.mp4", face, voice, said, rng)
 
 
-def write_clip(path: Path, face: Face, voice: Voice, said: Sentence, rng: np.random.Generator) -> None:
+def write_clip(
+    path: Path, face: DrawnFace, voice: VocalTract, said: Sentence, rng: np.random.Generator
+) -> None:
     steps_s = np.arange(len(said.melody)) * STEP_S
     times_s = np.arange(0, steps_s[-1], FRAME_S)
     opening, spread, melody = (

@@ -64,7 +64,7 @@ CONTOURS = {  # x, y, half width, half height
 }
 
 
-class Face:
+class DrawnFace:
     def __init__(self, looks: Looks) -> None:
         self.looks = looks
         self._still = _head(looks)

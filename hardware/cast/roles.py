@@ -1,7 +1,7 @@
 """Who is in the cast. The numbers were searched for, so that SFace and CAM++ tell the four apart."""
 
 from lookwho.hardware.cast.face import Looks
-from lookwho.hardware.cast.voice import Voice
+from lookwho.hardware.cast.voice import VocalTract
 
 ROLES = {
     "ada": (
@@ -26,7 +26,7 @@ ROLES = {
             lines=0.0,
             contours=(13, -22, 6, 11, -22, -2, 13, -1, -14, -7, 2, 13, -3, 10),
         ),
-        Voice(
+        VocalTract(
             pitch_hz=182,
             lilt=0.89,
             tract=(1.33, 1.13, 1.21, 1.29, 1.36),
@@ -60,7 +60,7 @@ ROLES = {
             lines=1.3,
             contours=(1, 13, -22, 13, -22, -21, -22, -22, -22, 13, 13, -4, 10, 5),
         ),
-        Voice(
+        VocalTract(
             pitch_hz=97,
             lilt=1.37,
             tract=(0.81, 0.71, 0.76, 0.7, 0.9),
@@ -94,7 +94,7 @@ ROLES = {
             lines=0.0,
             contours=(9, 13, 13, 13, -21, 13, 2, -22, 9, -22, -22, 9, 13, 13),
         ),
-        Voice(
+        VocalTract(
             pitch_hz=311,
             lilt=0.71,
             tract=(1.1, 1.35, 1.31, 1.36, 1.26),
@@ -128,7 +128,7 @@ ROLES = {
             lines=0.83,
             contours=(-16, -19, 13, 3, 13, -9, 13, -7, -22, -5, -14, 0, 7, 8),
         ),
-        Voice(
+        VocalTract(
             pitch_hz=136,
             lilt=0.73,
             tract=(0.88, 0.88, 1.0, 0.98, 0.8),

@@ -13,7 +13,7 @@ FFT = 1024  # holds two hops and the formants' ringing
 HZ = np.fft.rfftfreq(FFT, 1 / RATE_HZ)
 
 
-class Voice(NamedTuple):
+class VocalTract(NamedTuple):
     pitch_hz: float
     lilt: float  # scales the melody
     tract: tuple[float, ...]  # scales each of five formants; higher for a shorter throat
@@ -25,7 +25,7 @@ class Voice(NamedTuple):
     pace: float
 
 
-def speak(voice: Voice, sentence: Sentence, rng: np.random.Generator) -> Floats:
+def speak(voice: VocalTract, sentence: Sentence, rng: np.random.Generator) -> Floats:
     steps = len(sentence.melody)
 
     def per_sample(track: Floats) -> Floats:
@@ -50,7 +50,7 @@ def speak(voice: Voice, sentence: Sentence, rng: np.random.Generator) -> Floats:
     return np.asarray(0.06 * sound, np.float32)
 
 
-def _tract(voice: Voice, sentence: Sentence) -> np.ndarray:
+def _tract(voice: VocalTract, sentence: Sentence) -> np.ndarray:
     """Steps x frequencies: resonators in cascade."""
     moving = [sentence.track(f"f{n + 1}_hz")[:, None] * voice.tract[n] for n in range(3)]
     fixed = [3400 * voice.tract[3], *np.linspace(4300 * voice.tract[4], 8400, 4)[:3]]

@@ -15,7 +15,7 @@ SIZE = (1280, 720)  # asked for; a camera gives the nearest that it has
 RATE_HZ = 25
 
 
-class Camera(Source, frozen=True):
+class CameraSource(Source, frozen=True):
     """The rig's `camera.device`. A run may start without the default one."""
 
     def open(self, setup: Setup, *, again: bool) -> Device:

@@ -12,7 +12,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Message
 from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter
-from lookwho.hardware.devices.source import Feed
+from lookwho.hardware.devices.source import DeviceContext
 
 if TYPE_CHECKING:
     from lookwho.core.sight.picture import Picture  # it loads OpenCV, which sound has no use for
@@ -108,26 +108,26 @@ class SoundCapture(Capture[Heard]):
         self._microphones = microphones
         super().__init__(name, connect, required=required)
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
-        cutter = SoundCutter(self._microphones, feed.first_tick)
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
+        cutter = SoundCutter(self._microphones, context.first_tick)
         for parts, _ in self._takes():  # what did not fit shows as a gap in time
             for samples, rate_hz, time_s in parts:
-                yield from cutter.push(samples, rate_hz, time_s - feed.origin_s)
+                yield from cutter.push(samples, rate_hz, time_s - context.origin_s)
             if not parts:
                 patience_s = self.patience_s + max(self._microphones.delay_s, 0) if self._up else 0
-                yield from cutter.advance(feed.now_s() - patience_s)
+                yield from cutter.advance(context.now_s() - patience_s)
 
 
 class PictureCapture(Capture[Seen]):
     backlog = 16
     patience_s = 0.1
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
-        cutter = FrameCutter(feed.first_tick)
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
+        cutter = FrameCutter(context.first_tick)
         for parts, overflow in self._takes():
             now_s = time.monotonic()
             cutter.dropped += overflow
             for picture, time_s in parts:
-                yield from cutter.push(picture, time_s - feed.origin_s)
+                yield from cutter.push(picture, time_s - context.origin_s)
             if not self._parts:
-                yield from cutter.advance(now_s - feed.origin_s - self.patience_s)
+                yield from cutter.advance(now_s - context.origin_s - self.patience_s)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lookwho.configs.rig import Rig
 from lookwho.core.formats.paths import is_url
-from lookwho.hardware.devices.camera import Camera
+from lookwho.hardware.devices.camera import CameraSource
 from lookwho.hardware.devices.microphone import Microphone
 from lookwho.hardware.devices.pan_tilt import PanTilt
 from lookwho.hardware.devices.playback import Playback, RecordedHead
@@ -18,7 +18,7 @@ def sources_for(rig: Rig, source: str | Path | None = None, audio: Path | None =
     head = PanTilt() if rig.head else None
     if source is None:
         device = str(rig.camera.device).strip()
-        return Sources(Microphone(), Stream(device, sound=False) if is_url(device) else Camera(), head)
+        return Sources(Microphone(), Stream(device, sound=False) if is_url(device) else CameraSource(), head)
     if is_url(source):
         return Sources(Stream(str(source), sound=True), Stream(str(source), sound=False), head)
     # Actors on a cluster have another working folder.

@@ -14,7 +14,7 @@ from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.orders import Steering
 from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs
-from lookwho.hardware.devices.source import Device, Feed, Source
+from lookwho.hardware.devices.source import Device, DeviceContext, Source
 from lookwho.hardware.heads.guard import GuardedHead
 
 POLL_S = 0.01
@@ -29,10 +29,10 @@ class PanTilt(Source, frozen=True):
 
     def open(self, setup: Setup, *, again: bool) -> Device:
         assert setup.rig.head is not None
-        return Neck(GuardedHead(setup.rig.head, required=not again), setup)
+        return PanTiltDevice(GuardedHead(setup.rig.head, required=not again), setup)
 
 
-class Neck:
+class PanTiltDevice:
     present = True
 
     def __init__(self, head: GuardedHead, setup: Setup) -> None:
@@ -45,15 +45,15 @@ class Neck:
         self._held = False
         self._target: Bearing | None = None
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
         with self._head:
-            tick = feed.first_tick
+            tick = context.first_tick
             while True:
-                self._attend(feed, tick)
-                if feed.now_s() < block_end_s(tick):
-                    feed.sleep_until(min(feed.now_s() + POLL_S, block_end_s(tick)))
+                self._attend(context, tick)
+                if context.now_s() < block_end_s(tick):
+                    context.sleep_until(min(context.now_s() + POLL_S, block_end_s(tick)))
                     continue
-                times_s = (feed.origin_s + time_s - self._camera_delay_s for time_s in frame_times_s(tick))
+                times_s = (context.origin_s + time_s - self._camera_delay_s for time_s in frame_times_s(tick))
                 poses = Poses(tick, self._poses_at(times_s))
                 self._pending[tick].append(poses)
                 self._command()  # again, or the target would lapse
@@ -65,10 +65,10 @@ class Neck:
         poses = [self._head.pose_at(time_s) for time_s in times_s]
         return () if None in poses else tuple(filter(None, poses))
 
-    def _attend(self, feed: Feed, tick: int) -> None:
+    def _attend(self, context: DeviceContext, tick: int) -> None:
         before, due = self._target, tick - self._patience
-        while feed.inbox:
-            message = feed.inbox.popleft()
+        while context.inbox:
+            message = context.inbox.popleft()
             if isinstance(message, Steering):
                 self._obey(message)
             elif message.tick > self._stepped:

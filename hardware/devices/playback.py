@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.setup import Setup
-from lookwho.hardware.devices.source import Device, Feed, Source
+from lookwho.hardware.devices.source import Device, DeviceContext, Source
 from lookwho.hardware.media.recording import Recording
 
 
@@ -13,8 +13,8 @@ class Played(NamedTuple):
     present: bool
     blocks_from: Callable[[int], Iterator[Message]]
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
-        yield from self.blocks_from(feed.first_tick)
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
+        yield from self.blocks_from(context.first_tick)
 
 
 class Playback(Source, frozen=True):

@@ -18,7 +18,7 @@ def new_inbox() -> deque[Message]:
 
 
 @dataclass(frozen=True)
-class Feed:
+class DeviceContext:
     """What the actor tells its device."""
 
     origin_s: float  # `time.monotonic()` at the run's time zero: the one clock of all devices
@@ -37,8 +37,8 @@ class Device(Protocol):
     def present(self) -> bool:
         """False for one that the run may start without, and that is not there."""
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
-        """One message per tick from `feed.first_tick`, until the input ends or the generator is closed.
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
+        """One message per tick from `context.first_tick`, until the input ends or the generator is closed.
 
         A block may be given early: the actor holds it until its time. The run ends with the sound or
         the picture, whichever ends first, so one that has nothing to give gives empty blocks.
@@ -48,7 +48,7 @@ class Device(Protocol):
 class Source(Record, frozen=True):
     """Describes a device in a few serialisable fields. It is opened inside its actor."""
 
-    hears: ClassVar[tuple[type[Message], ...]] = ()  # the graph's messages that reach `Feed.inbox`
+    hears: ClassVar[tuple[type[Message], ...]] = ()  # the graph's messages that reach `DeviceContext.inbox`
     steerable: ClassVar[bool] = False  # a head that obeys `Steering`
 
     def open(self, setup: Setup, *, again: bool) -> Device:

@@ -8,7 +8,7 @@ from typing import cast
 from lookwho.core.errors import BadInput
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.messages.setup import Setup
-from lookwho.hardware.devices.source import Feed, Sources
+from lookwho.hardware.devices.source import DeviceContext, Sources
 
 Blocks = Generator[tuple[Sound, Frames], None, None]
 
@@ -20,10 +20,10 @@ def take(sources: Sources, setup: Setup) -> Blocks:
         raise BadInput("there is no camera and no microphone: plug one in, or name it in the rig")
 
     def blocks() -> Blocks:
-        feed = Feed(time.monotonic())
+        context = DeviceContext(time.monotonic())
         with (
-            contextlib.closing(microphone.blocks(feed)) as sounds,
-            contextlib.closing(camera.blocks(feed)) as pictures,
+            contextlib.closing(microphone.blocks(context)) as sounds,
+            contextlib.closing(camera.blocks(context)) as pictures,
         ):
             for frames, sound in zip(pictures, sounds, strict=False):
                 yield cast(Sound, sound), cast(Frames, frames)

@@ -7,7 +7,7 @@ from lookwho.configs.head import Head as HeadSettings
 from lookwho.core.geometry import Bearing
 from lookwho.core.pipeline.plugins import load_plugin
 from lookwho.hardware.heads import dynamixel, ptu, servo, visca
-from lookwho.hardware.heads.head import Head, HeadError, Span
+from lookwho.hardware.heads.head import HeadDriver, HeadError, Span
 from lookwho.hardware.heads.link import Link, as_head_error
 
 BAUDS = {"ptu": ptu.BAUD, "visca": visca.BAUD, "dynamixel": dynamixel.BAUD, "servo": servo.BAUD}
@@ -53,7 +53,7 @@ def open_link(settings: HeadSettings) -> Link | OwnHead:
     return Link(settings.port, settings.baud or BAUDS[settings.driver])
 
 
-def open_driver(link: Link | OwnHead, settings: HeadSettings, start: Bearing) -> Head:
+def open_driver(link: Link | OwnHead, settings: HeadSettings, start: Bearing) -> HeadDriver:
     """The head stands still afterwards: where it was or, if it cannot tell where that is, at `start`."""
     if isinstance(link, OwnHead):
         return link
@@ -61,8 +61,8 @@ def open_driver(link: Link | OwnHead, settings: HeadSettings, start: Bearing) ->
         case "ptu":
             return ptu.Ptu(link)
         case "visca":
-            return visca.Visca(link, settings.visca)
+            return visca.ViscaDriver(link, settings.visca)
         case "dynamixel":
-            return dynamixel.Dynamixel(link, settings.dynamixel)
+            return dynamixel.DynamixelDriver(link, settings.dynamixel)
         case _:
             return servo.ServoBoard(link, settings.servo, start)

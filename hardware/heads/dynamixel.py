@@ -88,7 +88,7 @@ class _Servo(NamedTuple):
     top_speed: int
 
 
-class Dynamixel:
+class DynamixelDriver:
     keeps_speed = True
     slowest_deg_s = SPEED_UNIT_DEG_S
 

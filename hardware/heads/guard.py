@@ -12,7 +12,7 @@ from lookwho.configs.head import Head as HeadSettings
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
 from lookwho.hardware.heads.choice import OwnHead, open_driver, open_link
-from lookwho.hardware.heads.head import Head, HeadError, Span
+from lookwho.hardware.heads.head import HeadDriver, HeadError, Span
 from lookwho.hardware.heads.link import Link
 from lookwho.hardware.heads.motion import PoseHistory
 from lookwho.hardware.heads.mount import Mount
@@ -35,7 +35,7 @@ class GuardedHead:
         self.problem: str | None = None  # why the head is out of reach
         self._settings, self._mount = settings, Mount(settings)
         self._link: Link | OwnHead | None = None
-        self._head: Head | None = None
+        self._head: HeadDriver | None = None
         self._history, self._lock = PoseHistory(), threading.Lock()
         self._wanted: tuple[Bearing, float] | None = None  # a target, and when it was given
         self._sent: Bearing | None = None  # the target that the unit is known to have
@@ -110,7 +110,7 @@ class GuardedHead:
         finally:
             self._disconnect()
 
-    def _command(self, head: Head) -> None:
+    def _command(self, head: HeadDriver) -> None:
         wanted, now_s, pose = self._wanted, time.monotonic(), self.pose() or Bearing()
         if wanted is None or now_s - wanted[1] > self._settings.command_timeout_s:
             if self._started:
@@ -128,7 +128,7 @@ class GuardedHead:
             head.move(self._mount.to_unit(target), speed)
             self._sent, self._sent_s = target, now_s
 
-    def _measure(self, head: Head) -> None:
+    def _measure(self, head: HeadDriver) -> None:
         asked_s = time.monotonic()
         pose = self._mount.to_base(head.pose())
         with self._lock:
@@ -145,7 +145,7 @@ class GuardedHead:
                         f"the {self._settings.driver} head on {self._settings.port}: {error}"
                     ) from error
 
-    def _connect(self) -> Head:
+    def _connect(self) -> HeadDriver:
         self._link = open_link(self._settings)
         try:
             start = self._mount.to_unit(self._mount.clip(self.pose() or Bearing()))

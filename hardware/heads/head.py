@@ -18,7 +18,7 @@ class Span(NamedTuple):
         return min(max(value, self.low), self.high)
 
 
-class Head(Protocol):
+class HeadDriver(Protocol):
     """One open connection. Each call waits for the unit's answer, and none for the end of a move."""
 
     limits: tuple[Span, Span]  # the unit's own, pan then tilt

@@ -21,17 +21,17 @@ SPEEDS_DEG_S = (
 )  # fmt: skip
 
 
-class Model(NamedTuple):
+class CameraModel(NamedTuple):
     step_deg: tuple[float, float]
     limits: tuple[Span, Span]
 
 
 MODELS = {
-    "EVI-D30": Model((100 / 880, 25 / 300), (Span(-100, 100), Span(-25, 25))),
-    "EVI-D70": Model((0.075, 0.075), (Span(-170, 170), Span(-30, 90))),
-    "EVI-D80": Model((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
-    "EVI-D90": Model((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
-    "EVI-D100": Model((100 / 1440, 25 / 360), (Span(-100, 100), Span(-25, 25))),
+    "EVI-D30": CameraModel((100 / 880, 25 / 300), (Span(-100, 100), Span(-25, 25))),
+    "EVI-D70": CameraModel((0.075, 0.075), (Span(-170, 170), Span(-30, 90))),
+    "EVI-D80": CameraModel((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
+    "EVI-D90": CameraModel((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
+    "EVI-D100": CameraModel((100 / 1440, 25 / 360), (Span(-100, 100), Span(-25, 25))),
 }
 
 
@@ -57,7 +57,7 @@ def parse_position(bodies: list[bytes]) -> tuple[int, int] | None:
     return None
 
 
-class Visca:
+class ViscaDriver:
     keeps_speed = True
 
     def __init__(self, link: Link, settings: ViscaSettings) -> None:

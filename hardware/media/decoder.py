@@ -12,8 +12,8 @@ from av.stream import Disposition
 from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown
-from lookwho.hardware.media.source import Source, open_container, stated_pixels
-from lookwho.hardware.media.tracks import AudioTrack, TimedPicture, TimedSound, Track, VideoTrack
+from lookwho.hardware.media.source import Location, open_container, stated_pixels
+from lookwho.hardware.media.tracks import AudioTrack, MediaTrack, TimedPicture, TimedSound, VideoTrack
 
 SHORTFALL_S = 0.5  # a recording that is this much shorter than its header says was cut off
 PRIMING_S = 0.2  # a start this little before zero only primes the decoder
@@ -23,7 +23,7 @@ SMALLEST_RIFF = 100  # bytes: a size that covers only the header was never fille
 
 
 class Decoder:
-    def __init__(self, source: Source, *, use_sound: bool = True, use_picture: bool = True) -> None:
+    def __init__(self, source: Location, *, use_sound: bool = True, use_picture: bool = True) -> None:
         self.name = shown(source)
         self._source = source
         self._container = open_container(source)
@@ -49,7 +49,9 @@ class Decoder:
 
     def read(self, *, sound: bool = True, picture: bool = True) -> Iterator[TimedSound | TimedPicture]:
         """In the order stored. A track that is not asked for is not decoded, but its `end_s` is kept up."""
-        tracks: dict[int, Track] = {track.stream.index: track for track in (self.audio, self.video) if track}
+        tracks: dict[int, MediaTrack] = {
+            track.stream.index: track for track in (self.audio, self.video) if track
+        }
         wanted = [track for track, asked in ((self.audio, sound), (self.video, picture)) if track and asked]
         for packet in self._packets():
             if track := tracks.get(packet.stream.index):

@@ -18,7 +18,7 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter, last_tick
 from lookwho.hardware.media.decoder import Decoder
 from lookwho.hardware.media.run_recording import read_notes, recorded_rig
-from lookwho.hardware.media.source import Source
+from lookwho.hardware.media.source import Location
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Recording:
     """Every iterator opens the source anew, so sound and pictures may be read in different processes."""
 
     def __init__(
-        self, source: Source, microphones: Microphones | None = None, audio: Source | None = None
+        self, source: Location, microphones: Microphones | None = None, audio: Location | None = None
     ) -> None:
         """`audio` is a separate file that starts with the picture and replaces the recording's own sound."""
         self.source, self.audio = source, audio

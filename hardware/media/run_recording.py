@@ -17,7 +17,7 @@ from lookwho.core.formats.paths import shown
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.clock import BLOCK_FRAMES
 from lookwho.core.messages.inputs import Poses
-from lookwho.hardware.media.source import Source, open_container
+from lookwho.hardware.media.source import Location, open_container
 
 RECORDING = "recording.mkv"
 FORMAT = 1
@@ -52,7 +52,7 @@ def recorded_rig(tags: dict[str, str], name: str) -> Rig | None:
         raise BadInput(f"{name}: the rig recorded in it is damaged: {error}") from error
 
 
-def read_notes(source: Source) -> Iterator[Note]:
+def read_notes(source: Location) -> Iterator[Note]:
     """From block 0. The last pose stands for ever."""
     poses, tick = None, 0
     with open_container(source) as file:

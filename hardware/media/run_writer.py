@@ -29,7 +29,7 @@ class Block(NamedTuple):
     poses: Poses | None
 
 
-class TapeWriter:
+class RunWriter:
     """Takes every block in order. Files are owner-only, and none is overwritten.
 
     Where a device appears or changes its format, the recording goes on in NAME-2.mkv, and so on.

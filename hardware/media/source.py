@@ -9,7 +9,7 @@ from lookwho.configs.rig import MAX_PIXELS
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown
 
-Source = str | Path
+Location = str | Path
 
 TIMEOUT_S = 10.0
 # Formats that hold their own data. Playlists, concat scripts and image patterns name other files.
@@ -21,7 +21,7 @@ STREAM_FORMATS = f"{FORMATS},rtsp,rtp,mpjpeg,mjpeg,jpeg_pipe,live_flv"
 STREAM_PROTOCOLS = "http,https,rtmp,rtmps,rtp,srtp,tcp,tls,udp"
 
 
-def open_container(source: Source, **demuxing: str) -> InputContainer:
+def open_container(source: Location, **demuxing: str) -> InputContainer:
     if is_url(source):
         address, formats, protocols = str(source), STREAM_FORMATS, STREAM_PROTOCOLS
     else:
@@ -44,7 +44,7 @@ def open_container(source: Source, **demuxing: str) -> InputContainer:
         raise BadInput(f"{shown(source)}: {cause}") from None  # PyAV's error repeats the password
 
 
-def stated_pixels(source: Source, stream: av.VideoStream) -> int:
+def stated_pixels(source: Location, stream: av.VideoStream) -> int:
     """A decoder that refuses a picture for its size also forgets that size, so ask again without decoders."""
     if stream.width or is_url(source):
         return stream.width * stream.height

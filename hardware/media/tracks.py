@@ -35,7 +35,7 @@ class TimedPicture(NamedTuple):
     time_s: float
 
 
-class Track(abc.ABC):
+class MediaTrack(abc.ABC):
     def __init__(self, stream: Any, start_s: float) -> None:
         self.stream = stream
         self.end_s = 0.0  # of the packets so far
@@ -73,7 +73,7 @@ class Track(abc.ABC):
     def _convert(self, frame: Any, time_s: float) -> TimedSound | TimedPicture: ...
 
 
-class AudioTrack(Track):
+class AudioTrack(MediaTrack):
     def __init__(self, stream: av.AudioStream, start_s: float) -> None:
         super().__init__(stream, start_s)
         self.channels, self.rate_hz = stream.channels, stream.rate
@@ -89,7 +89,7 @@ class AudioTrack(Track):
         return TimedSound(samples, frame.sample_rate, time_s)
 
 
-class VideoTrack(Track):
+class VideoTrack(MediaTrack):
     def __init__(self, stream: av.VideoStream, start_s: float) -> None:
         super().__init__(stream, start_s)
         # Smoothing the block edges of a frame that no other is built on changes only that frame, slightly.

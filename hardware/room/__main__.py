@@ -9,7 +9,7 @@ from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers
 from lookwho.hardware.room.turning import scripted_poses, turning_scenario
-from lookwho.hardware.room.variety import Material, varied_scenario
+from lookwho.hardware.room.variety import SceneMaterial, varied_scenario
 from lookwho.hardware.room.writing import write_recording
 
 
@@ -51,7 +51,7 @@ def _compose(args: argparse.Namespace) -> None:
     if args.noise and not noises:
         raise BadInput(f"{args.noise} holds no recordings")
     talkers = read_talkers(args.talkers) if args.talkers else voices
-    material = Material(talkers, voices if args.talkers else [], noises, args.stranger)
+    material = SceneMaterial(talkers, voices if args.talkers else [], noises, args.stranger)
     for voice in voices if args.enrolment else ():
         _write_starts(voice, args.voices_from_s, args.enrolment / voice.name)
     picture = bool(args.talkers) and not args.sound_only

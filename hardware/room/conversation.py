@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookwho.hardware.room.scenario import Source, Take
+from lookwho.hardware.room.scenario import SoundSource, Take
 from lookwho.hardware.room.talkers import Phrase, Talker
 
 BREATH_S = 0.2  # the least time between one person's takes
@@ -23,7 +23,9 @@ class Manner:
     lulls: float = 0.0  # share of turns after which nobody speaks for several seconds
 
 
-def converse(people: Sequence[Source], seconds: float, manner: Manner, seed: int) -> tuple[Source, ...]:
+def converse(
+    people: Sequence[SoundSource], seconds: float, manner: Manner, seed: int
+) -> tuple[SoundSource, ...]:
     """The same people with their takes."""
     rng = np.random.default_rng(seed)
     scripts = [_script(person.talker, rng) for person in people]
@@ -62,7 +64,7 @@ def _script(talker: Talker, rng: np.random.Generator) -> Iterator[Phrase]:
 
 
 def _turn(
-    person: Source,
+    person: SoundSource,
     script: Iterator[Phrase],
     start_s: float,
     seconds: float,
@@ -85,7 +87,9 @@ def _turn(
     return takes
 
 
-def _with_mouthing(person: Source, seconds: float, share: float, rng: np.random.Generator) -> Source:
+def _with_mouthing(
+    person: SoundSource, seconds: float, share: float, rng: np.random.Generator
+) -> SoundSource:
     if not share or not person.talker.rests:
         return person
     silent, time_s = [], 0.0

@@ -12,7 +12,7 @@ from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import block_end_s
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.setup import Setup
-from lookwho.hardware.devices.source import Device, Feed, Source, Sources
+from lookwho.hardware.devices.source import Device, DeviceContext, Source, Sources
 from lookwho.hardware.room.portraits import load_rests
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
@@ -58,20 +58,20 @@ class Rendered(NamedTuple):
     has_head: bool
     present: bool = True
 
-    def blocks(self, feed: Feed) -> Generator[Message, None, None]:
+    def blocks(self, context: DeviceContext) -> Generator[Message, None, None]:
         latest = held(-1)
-        for tick in range(feed.first_tick, self.end_tick):
+        for tick in range(context.first_tick, self.end_tick):
             if self.has_head:
-                latest = _wait_for_poses(feed, tick, latest)
+                latest = _wait_for_poses(context, tick, latest)
             yield self.render(latest if latest.tick == tick else held(tick, latest.poses[-1]))
 
 
-def _wait_for_poses(feed: Feed, tick: int, latest: Poses) -> Poses:
+def _wait_for_poses(context: DeviceContext, tick: int, latest: Poses) -> Poses:
     """Those of the tick or, if they do not come, the nearest that did."""
-    deadline_s = max(block_end_s(tick), feed.now_s()) + PATIENCE_S
-    while latest.tick < tick and (feed.inbox or feed.now_s() < deadline_s):
-        if not feed.inbox:
-            feed.sleep_until(feed.now_s() + POLL_S)
-        elif isinstance(message := feed.inbox.popleft(), Poses):
+    deadline_s = max(block_end_s(tick), context.now_s()) + PATIENCE_S
+    while latest.tick < tick and (context.inbox or context.now_s() < deadline_s):
+        if not context.inbox:
+            context.sleep_until(context.now_s() + POLL_S)
+        elif isinstance(message := context.inbox.popleft(), Poses):
             latest = message
     return latest

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from lookwho.hardware.room.conversation import Manner, converse
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, Stay, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, Stay, standing
 from lookwho.hardware.room.talkers import Talker
 
 TAKING_TURNS = Manner(gap_s=(0.3, 0.9), phrases=(2, 3))
@@ -36,7 +36,7 @@ def gathering(
         stays[0] = (*standing(spots[0], 0, leave_s), (leave_s + WALK_S, spots[0]._replace(distance_m=DOOR_M)))
         stays[-1] = ((join_s, spots[-1]._replace(distance_m=DOOR_M)), *standing(spots[-1], join_s + WALK_S))
     people = [
-        Source(talker, (stay,), gain_db=rng.uniform(-2, 2), known=talker.name not in strangers)
+        SoundSource(talker, (stay,), gain_db=rng.uniform(-2, 2), known=talker.name not in strangers)
         for talker, stay in zip(talkers, stays, strict=True)
     ]
     return Scenario(seconds, converse(people, seconds, manner, seed), seed=seed)

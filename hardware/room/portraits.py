@@ -9,7 +9,7 @@ import cv2
 from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.arrays import Image
 from lookwho.core.messages.clock import FRAME_S
-from lookwho.hardware.room.scenario import Scenario, Source, Spot
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot
 from lookwho.hardware.room.talkers import FACE_SHARE, Phrase, read_portraits
 
 FACE_M = (0.17, 0.22)  # width, height
@@ -55,7 +55,7 @@ def visible_faces(scenario: Scenario, time_s: float, pose: Bearing) -> dict[str,
     }
 
 
-def _swayed(person: Source, time_s: float, phase: float) -> Spot:
+def _swayed(person: SoundSource, time_s: float, phase: float) -> Spot:
     spot = person.spot(time_s)
     aside_m = person.sway_m * (
         0.7 * math.sin(0.9 * time_s + phase) + 0.3 * math.sin(2.3 * time_s + 2 * phase)
@@ -72,7 +72,7 @@ def load_rests(scenario: Scenario) -> None:
             _rest_frames(rest)
 
 
-def portrait(person: Source, time_s: float) -> Image:
+def portrait(person: SoundSource, time_s: float) -> Image:
     takes = person.takes_within(time_s - DISSOLVE_S, time_s + DISSOLVE_S)
     if not takes:
         return _resting(person, time_s)
@@ -86,7 +86,7 @@ def portrait(person: Source, time_s: float) -> Image:
     return frame if outside_s <= 0 else _mix(frame, _resting(person, time_s), outside_s / DISSOLVE_S)
 
 
-def _resting(person: Source, time_s: float) -> Image:
+def _resting(person: SoundSource, time_s: float) -> Image:
     """Silent stretches, played to and fro."""
 
     def frame(slot: int) -> Image:

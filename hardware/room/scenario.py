@@ -55,7 +55,7 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Source:
+class SoundSource:
     """A person, or a thing that makes noise."""
 
     talker: Talker
@@ -97,8 +97,8 @@ class Walls:
 @dataclass(frozen=True)
 class Scenario:
     seconds: float
-    people: tuple[Source, ...]
-    noises: tuple[Source, ...] = ()
+    people: tuple[SoundSource, ...]
+    noises: tuple[SoundSource, ...] = ()
     rig: Rig = STEREO_RIG
     walls: Walls = Walls()
     snr_db: float = 20.0  # the people's mean level at the microphones over the steady noise

@@ -18,7 +18,7 @@ from lookwho.core.messages.clock import (
 )
 from lookwho.core.messages.inputs import Poses, Sound
 from lookwho.hardware.room import acoustics
-from lookwho.hardware.room.scenario import Scenario, Source, Spot
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot
 from lookwho.hardware.room.talkers import Phrase, read_samples
 
 SPEECH_RMS = 0.025  # of the direct sound at 1 m
@@ -101,7 +101,7 @@ def _speech_level(scenario: Scenario) -> float:
     return SPEECH_RMS * math.sqrt(power)
 
 
-def _dry(source: Source, first: int, count: int) -> Floats:
+def _dry(source: SoundSource, first: int, count: int) -> Floats:
     """Samples as they leave the source."""
     dry = np.zeros(count, np.float32)
     for take in source.takes_within(first / RATE_HZ - FADE_S, (first + count) / RATE_HZ + FADE_S):

@@ -9,7 +9,7 @@ from lookwho.core.messages.clock import LOOKAHEAD_S, TICK_S, tick_end_s
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.timeline.turns import Turn
 from lookwho.hardware.room.portraits import visible_faces
-from lookwho.hardware.room.scenario import Scenario, Source
+from lookwho.hardware.room.scenario import Scenario, SoundSource
 
 Json = dict[str, Any]
 
@@ -54,7 +54,7 @@ def true_turns(scenario: Scenario) -> list[Turn]:
     return sorted(turns, key=lambda turn: turn.start_s)
 
 
-def _state(person: Source, time_s: float, face: Box | None) -> Json:
+def _state(person: SoundSource, time_s: float, face: Box | None) -> Json:
     spot = person.spot(time_s)
     return {
         "person": person.name,
@@ -82,7 +82,7 @@ def _face_pieces(name: str, seen: list[dict[str, Box]]) -> list[Json]:
     return pieces
 
 
-def _spans(sources: Sequence[Source], seen: list[dict[str, Box]], *, audible: bool) -> list[Json]:
+def _spans(sources: Sequence[SoundSource], seen: list[dict[str, Box]], *, audible: bool) -> list[Json]:
     spans: list[Json] = []
     for source in sources:
         for take in source.takes:

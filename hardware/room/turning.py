@@ -12,13 +12,13 @@ from lookwho.hardware.room.conversation import Manner
 from lookwho.hardware.room.gathering import gathering
 from lookwho.hardware.room.scenario import Scenario, Walls
 from lookwho.hardware.room.simulator import Room
-from lookwho.hardware.room.variety import Material, random_rig
+from lookwho.hardware.room.variety import SceneMaterial, random_rig
 
 PAN_LIMIT_DEG = 150
 MISLED_SHARE = 0.25  # of turns, which first go to the wrong place
 
 
-def turning_scenario(material: Material, seconds: float, seed: int) -> Scenario:
+def turning_scenario(material: SceneMaterial, seconds: float, seed: int) -> Scenario:
     rng = np.random.default_rng(seed)
     talkers = [material.talkers[i] for i in rng.permutation(len(material.talkers))[: rng.integers(3, 7)]]
     scenario = gathering(

@@ -13,21 +13,21 @@ from lookwho.core.geometry import wrap_deg
 from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.portraits import FACE_M
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, Stay, Take, Walls, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, Stay, Take, Walls, standing
 from lookwho.hardware.room.talkers import FACE_SHARE, Phrase, Talker, loud_spans, read_samples
 
 Rng = np.random.Generator
 
 
 @dataclass(frozen=True)
-class Material:
+class SceneMaterial:
     talkers: Sequence[Talker]
     voices: Sequence[Talker] = ()  # heard from out of view, in every third scenario
     noises: Sequence[Path] = ()
     strangers: Sequence[str] = ()  # never known; others are strangers at random
 
 
-def varied_scenario(material: Material, seconds: float, seed: int) -> Scenario:
+def varied_scenario(material: SceneMaterial, seconds: float, seed: int) -> Scenario:
     """Consecutive seeds go round the microphone layouts and spread evenly over reverberation and noise."""
     rng = np.random.default_rng(seed)
     fov_deg = float(rng.choice([70, 80, 90]))
@@ -71,7 +71,9 @@ def random_rig(fov_deg: float, layout: int, rng: Rng) -> Rig:
     return Rig(Camera(fov_deg), Microphones(positions_m))
 
 
-def _people(material: Material, seconds: float, fov_deg: float, seed: int, rng: Rng) -> list[Source]:
+def _people(
+    material: SceneMaterial, seconds: float, fov_deg: float, seed: int, rng: Rng
+) -> list[SoundSource]:
     count = 2 + int(5 * _spread(seed, 11))
     guests = min(int(rng.integers(1, 3)), count - 1) if material.voices and seed % 3 == 2 else 0
     talkers = [material.talkers[i] for i in rng.permutation(len(material.talkers))[: count - guests]]
@@ -90,7 +92,7 @@ def _people(material: Material, seconds: float, fov_deg: float, seed: int, rng: 
         )
         stays.append((standing(Spot(float(taken_deg[-1]), rng.uniform(1, 3), rng.uniform(-0.2, 0.4))),))
     return [
-        Source(
+        SoundSource(
             talker,
             own,
             gain_db=rng.uniform(-5, 5),
@@ -140,15 +142,15 @@ def _comings_and_goings(
 
 def noise_source(
     path: Path, spot: Spot, start_s: float, longest_s: float = 1e9, gain_db: float = 0
-) -> Source:
+) -> SoundSource:
     """A recording played once from its first sound on, as loud as speech at a gain of 0."""
     samples = read_samples(path)
     spans = loud_spans(samples) or [(0.0, len(samples) / RATE_HZ)]
     phrase = Phrase(path, spans[0][0], min(spans[-1][1], spans[0][0] + longest_s))
-    return Source(Talker(path.stem, (phrase,)), (standing(spot),), (Take(start_s, phrase),), gain_db)
+    return SoundSource(Talker(path.stem, (phrase,)), (standing(spot),), (Take(start_s, phrase),), gain_db)
 
 
-def _noises(paths: Sequence[Path], seconds: float, rng: Rng) -> tuple[Source, ...]:
+def _noises(paths: Sequence[Path], seconds: float, rng: Rng) -> tuple[SoundSource, ...]:
     noises = []
     for _ in range(rng.poisson(seconds / 9) if paths and rng.random() < 0.7 else 0):
         spot = Spot(rng.uniform(-180, 180), rng.uniform(1, 2.2), rng.uniform(-0.8, 0.4))
@@ -160,7 +162,7 @@ def _noises(paths: Sequence[Path], seconds: float, rng: Rng) -> tuple[Source, ..
     return tuple(noises)
 
 
-def _walls(sources: Sequence[Source], rt60_s: float, rng: Rng) -> Walls:
+def _walls(sources: Sequence[SoundSource], rt60_s: float, rng: Rng) -> Walls:
     """Around everyone, and larger where the reverberation is long."""
     spots = [spot for source in sources for stay in source.stays for _, spot in stay]
     floor_m = np.array([(0, 0), *(spot.position_m[:2] for spot in spots)])

@@ -11,7 +11,7 @@ from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.geometry import Box
 from lookwho.core.messages.clock import RATE_HZ, block_start_s, frame_times_s
 from lookwho.core.messages.inputs import Frames, Poses
-from lookwho.hardware.media.run_writer import TapeWriter
+from lookwho.hardware.media.run_writer import RunWriter
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.scenario import Scenario
 from lookwho.hardware.room.simulator import Room, held
@@ -24,7 +24,7 @@ def write_recording(
     """NAME.mkv, .rttm, .truth.json and .rig.toml. Without `poses` the head looks straight ahead."""
     room = Room(scenario)
     path = folder / f"{name}.mkv"
-    write = _write_tape if poses else _write_film
+    write = _write_run if poses else _write_film
     poses = poses or [held(tick) for tick in room.ticks]
     write(room, poses, path, picture)
     truth = ground_truth(scenario, poses)
@@ -36,13 +36,13 @@ def write_recording(
     return path
 
 
-def _write_tape(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
+def _write_run(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:
     """As `live --record` would, so that a replay knows where the head pointed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    with TapeWriter(path, room.scenario.rig) as tape:
+    with RunWriter(path, room.scenario.rig) as writer:
         for block in poses:
-            tape.add(room.sound(block), room.frames(block) if picture else Frames(block.tick, ()), block)
+            writer.add(room.sound(block), room.frames(block) if picture else Frames(block.tick, ()), block)
 
 
 def _write_film(room: Room, poses: Sequence[Poses], path: Path, picture: bool) -> None:

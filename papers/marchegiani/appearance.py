@@ -47,7 +47,7 @@ def colour_histogram(hsv: Image) -> Floats:
     return np.asarray(smooth / smooth.sum(), np.float32)
 
 
-class AppearancePrinter:
+class AppearanceEmbedder:
     """One row for all the crops: the mean of their grey pixels, then of their colour histograms."""
 
     key = "classic-appearance-3"

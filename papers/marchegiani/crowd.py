@@ -7,7 +7,14 @@ from lookwho.configs.classic import Classic
 from lookwho.core.geometry import Box
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.setup import Prints
-from lookwho.papers.marchegiani.descriptors import FARTHEST_RIVAL, Faces, distances, gap, nearest, rivals_gap
+from lookwho.papers.marchegiani.descriptors import (
+    FARTHEST_RIVAL,
+    Eigenfaces,
+    distances,
+    gap,
+    nearest,
+    rivals_gap,
+)
 from lookwho.papers.marchegiani.moments import Moments
 from lookwho.papers.marchegiani.updating import Presence
 
@@ -24,7 +31,7 @@ FIRST_LOOK = 0.08  # and more so while it rests on few pictures
 WITH_VOICE, VOTES = 1.1, 5
 
 
-class Person(msgspec.Struct):
+class Acquaintance(msgspec.Struct):
     known: bool
     tick: int  # when last seen or heard
     look: Floats | None = None  # the running mean of their face here
@@ -32,7 +39,7 @@ class Person(msgspec.Struct):
     azimuth_deg: float | None = None
 
 
-class Region(msgspec.Struct):
+class FaceRegion(msgspec.Struct):
     """The paper's Q: one followed face."""
 
     tick: int
@@ -53,8 +60,8 @@ class Region(msgspec.Struct):
 
 
 class Crowd(msgspec.Struct):
-    persons: dict[str, Person] = {}
-    regions: dict[int, Region] = {}
+    persons: dict[str, Acquaintance] = {}
+    regions: dict[int, FaceRegion] = {}
     guests: int = 0
     aliases: list[tuple[str, str]] = []  # not yet announced
 
@@ -64,10 +71,10 @@ class Crowd(msgspec.Struct):
         label = name or f"guest-{self.guests}"
         if label not in self.persons and len(self.persons) >= MOST_PERSONS:
             self.relabel(min(self.persons, key=lambda other: self.persons[other].tick), None)
-        self.persons.setdefault(label, Person(name is not None, tick))
+        self.persons.setdefault(label, Acquaintance(name is not None, tick))
         return label
 
-    def in_view(self) -> dict[str, Region]:
+    def in_view(self) -> dict[str, FaceRegion]:
         return {region.label: region for region in self.regions.values() if region.box and region.label}
 
     def relabel(self, old: str, name: str | None) -> None:
@@ -84,11 +91,11 @@ class Recogniser:
     """Names each region from the running mean of its features (section 5, step 3)."""
 
     def __init__(self, prints: Prints, settings: Classic) -> None:
-        self.faces = Faces(prints)
+        self.faces = Eigenfaces(prints)
         self._length = settings.candidates
         self._presence = Presence(self.faces.names, settings.burn_in_s)
 
-    def see(self, crowd: Crowd, region: Region, row: Floats) -> None:
+    def see(self, crowd: Crowd, region: FaceRegion, row: Floats) -> None:
         if self._replaced(crowd, region, self.faces.code(row)):
             region.prints = 0
         region.prints += 1
@@ -101,7 +108,7 @@ class Recogniser:
             if person.look is None or region.prints >= SETTLED_PRINTS:
                 person.look = region.look
 
-    def hear(self, crowd: Crowd, region: Region, listed: dict[str, float]) -> None:
+    def hear(self, crowd: Crowd, region: FaceRegion, listed: dict[str, float]) -> None:
         """A guest gets a name that the face falls just short of, if the voice keeps giving it too."""
         if not (region.label and region.listed) or crowd.persons[region.label].known:
             return
@@ -111,7 +118,7 @@ class Recogniser:
         if region.votes >= VOTES and name not in crowd.in_view():
             crowd.relabel(region.label, name)
 
-    def distances(self, region: Region, names: list[str]) -> list[tuple[float, float]]:
+    def distances(self, region: FaceRegion, names: list[str]) -> list[tuple[float, float]]:
         """From a region to people of the gallery; the largest possible for anyone else."""
         missing = [name for name in names if name not in region.distances and name in self.faces]
         if missing and region.look is not None:
@@ -121,7 +128,7 @@ class Recogniser:
             }
         return [region.distances.get(name, (1.0, 1.0)) for name in names]
 
-    def _replaced(self, crowd: Crowd, region: Region, code: Floats) -> bool:
+    def _replaced(self, crowd: Crowd, region: FaceRegion, code: Floats) -> bool:
         """Whether someone else who was seen here has taken the face's place without its track ending."""
         if region.look is None or (own := self._gap(code, region.look)) < SAME_FACE:
             return False
@@ -131,7 +138,7 @@ class Recogniser:
     def _gap(self, code: Floats, look: Floats) -> float:
         return float(gap(distances(code, self.faces.code(look))))
 
-    def _gaps(self, crowd: Crowd, region: Region, code: Floats) -> dict[str, float]:
+    def _gaps(self, crowd: Crowd, region: FaceRegion, code: Floats) -> dict[str, float]:
         """To the nearest in the gallery, and to those seen before."""
         region.distances, region.listed = {}, []
         # A face that has just come is the newcomer, for whom the whole gallery is searched.
@@ -152,7 +159,7 @@ class Recogniser:
                 gaps[label] = self._gap(code, person.look)
         return gaps
 
-    def _choose(self, crowd: Crowd, region: Region, gaps: dict[str, float]) -> None:
+    def _choose(self, crowd: Crowd, region: FaceRegion, gaps: dict[str, float]) -> None:
         holders = {label: other for label, other in crowd.in_view().items() if other is not region}
         for label in holders.keys() & gaps.keys():
             if gaps[label] > gap(np.array(self.distances(holders[label], [label])[0])) - SWITCH_MARGIN:

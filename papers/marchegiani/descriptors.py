@@ -23,8 +23,8 @@ FARTHEST_RIVAL = 0.6  # stands in for the rivals that a small gallery lacks
 _COLOURS = HUE_SATURATION_BINS[0] * HUE_SATURATION_BINS[1]
 
 
-class Faces:
-    """The gallery's eigenfaces and everyone's code. A *code* is a printer's row made ready to compare."""
+class Eigenfaces:
+    """The gallery's eigenfaces and everyone's code. A *code* is an embedder's row made ready to compare."""
 
     def __init__(self, prints: Prints) -> None:
         self._index = {owner: row for row, owner in enumerate(prints.owners)}

@@ -24,10 +24,10 @@ class ClassicEngine:
 
         return MixtureScorer(self.setup)
 
-    def voice_printer(self) -> parts.VoicePrinter:
-        from lookwho.papers.marchegiani.voice import MixturePrinter
+    def voice_embedder(self) -> parts.VoiceEmbedder:
+        from lookwho.papers.marchegiani.voice import MixtureEmbedder
 
-        return MixturePrinter()
+        return MixtureEmbedder()
 
     def face_detector(self) -> parts.FaceDetector:
         from lookwho.papers.marchegiani.cascades import FaceCascade
@@ -40,13 +40,13 @@ class ClassicEngine:
         from lookwho.papers.marchegiani.follower import MeanShiftFollower
 
         cheap = self.setup.settings.lip_reader == "beta-binomial"
-        printer = self.face_printer()
-        return Tracker(Parts(MeanShiftFollower, lambda: lip_reader(self.setup), printer, always_read=cheap))
+        embedder = self.face_embedder()
+        return Tracker(Parts(MeanShiftFollower, lambda: lip_reader(self.setup), embedder, always_read=cheap))
 
-    def face_printer(self) -> parts.FacePrinter:
-        from lookwho.papers.marchegiani.appearance import AppearancePrinter
+    def face_embedder(self) -> parts.FaceEmbedder:
+        from lookwho.papers.marchegiani.appearance import AppearanceEmbedder
 
-        return AppearancePrinter()
+        return AppearanceEmbedder()
 
     def fusion(self) -> parts.Stage:
         from lookwho.papers.marchegiani.fusion import TrialFusion

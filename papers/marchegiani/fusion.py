@@ -16,7 +16,7 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.models.trained import fit_of
 from lookwho.core.parts import Inputs
-from lookwho.papers.marchegiani.crowd import SETTLED_PRINTS, Crowd, Recogniser, Region
+from lookwho.papers.marchegiani.crowd import SETTLED_PRINTS, Crowd, FaceRegion, Recogniser
 from lookwho.papers.marchegiani.descriptors import normalised
 from lookwho.papers.marchegiani.gplm import Regression
 from lookwho.papers.marchegiani.speech import is_speech
@@ -35,7 +35,7 @@ SURE = 0.8  # of the region, before its person's voice is learned
 MIN_QUALITY = 0.1  # below it a face has turned away, and would only blur its running mean
 
 
-class State(msgspec.Struct):
+class TrialState(msgspec.Struct):
     crowd: Crowd = msgspec.field(default_factory=Crowd)
     listener: Listener = msgspec.field(default_factory=Listener)
     direction: Floats | None = None  # of the last second, in the base frame
@@ -55,13 +55,13 @@ class TrialFusion:
         self._compass = Compass(setup.rig)
         self.recogniser = Recogniser(setup.enrolled.faces, self._settings)
         self._voices = {name: row for row, name in enumerate(setup.enrolled.voices.owners)}
-        self.state = State()
+        self.state = TrialState()
 
     def snapshot(self) -> bytes:
         return codec.encode(self.state)
 
     def restore(self, snapshot: bytes) -> None:
-        self.state = codec.decode(snapshot, State)
+        self.state = codec.decode(snapshot, TrialState)
 
     def step(self, inputs: Inputs) -> list[Message]:
         crowd, view = self.state.crowd, inputs.one(View)
@@ -97,7 +97,7 @@ class TrialFusion:
     def _see(self, inputs: Inputs) -> None:
         crowd, view, reports = self.state.crowd, inputs.one(View), inputs.all(FaceReport)
         for report in reports:
-            region = crowd.regions.setdefault(report.face, Region(inputs.tick))
+            region = crowd.regions.setdefault(report.face, FaceRegion(inputs.tick))
             region.tick, region.box = inputs.tick, report.box
             # The saccade: what is seen during a fast turn is ignored.
             region.lips = lips_evidence(region.lips, None if self._compass.turning else report.lips)
@@ -137,7 +137,7 @@ class TrialFusion:
             voice = msgspec.structs.replace(voice, candidates={n: s for n, s in listed.items() if n})
         return speech, voice
 
-    def _belief(self, face: int, region: Region, tick: int) -> Belief:
+    def _belief(self, face: int, region: FaceRegion, tick: int) -> Belief:
         assert region.box
         bearing = self._compass.of_face(region.box)
         person = self.state.crowd.persons.get(region.label or "")

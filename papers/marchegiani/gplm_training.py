@@ -8,7 +8,7 @@ import numpy as np
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.models.trained import Fit
 from lookwho.papers.marchegiani.estimator import GPLM
-from lookwho.papers.marchegiani.simulation import Clip, Simulator, Trial
+from lookwho.papers.marchegiani.simulation import Simulator, Trial, TrialClip
 
 TRAINING_TRIALS, TESTING_TRIALS = 427, 498  # as in the paper
 EVERYONE = "(all)"
@@ -24,7 +24,7 @@ class Errors(NamedTuple):
     trial_error: float  # trials whose likeliest row is not the speaker's
 
 
-class Outcome(NamedTuple):
+class TrialResults(NamedTuple):
     fit: Fit  # the part `gplm`, from the training trials alone
     errors: list[Errors]  # per person, then for EVERYONE
     # For figures 5 and 6, each held-out row: X1 to X4, its probability, and whether it is the speaker's.
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     right: Floats
 
 
-def run_trials(clips: Sequence[Clip], seed: int = 0, trained: Fit | None = None) -> Outcome:
+def run_trials(clips: Sequence[TrialClip], seed: int = 0, trained: Fit | None = None) -> TrialResults:
     """The paper's protocol. No clip serves two of enrolment, training and testing."""
     simulator = Simulator(clips, seed, trained)
     table, right = _stacked(simulator.trials(simulator.training, TRAINING_TRIALS))
@@ -51,7 +51,7 @@ def run_trials(clips: Sequence[Clip], seed: int = 0, trained: Fit | None = None)
     errors.append(_errors(model, EVERYONE, held_out))
     table, right = _stacked(held_out)
     fit = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
-    return Outcome(fit, errors, table, model.predict_proba(table)[:, 1], right)
+    return TrialResults(fit, errors, table, model.predict_proba(table)[:, 1], right)
 
 
 def _stacked(trials: Sequence[Trial]) -> tuple[Floats, Floats]:

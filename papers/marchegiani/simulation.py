@@ -16,14 +16,14 @@ from lookwho.core.messages.clock import BLOCK_FRAMES, BLOCK_SAMPLES, RATE_HZ
 from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.models.trained import Fit
 from lookwho.core.sight.picture import cut
-from lookwho.papers.marchegiani.appearance import AppearancePrinter
+from lookwho.papers.marchegiani.appearance import AppearanceEmbedder
 from lookwho.papers.marchegiani.cascades import face_near
 from lookwho.papers.marchegiani.cepstra import cepstra
-from lookwho.papers.marchegiani.descriptors import Faces, nearest, normalised, rivals_gap
+from lookwho.papers.marchegiani.descriptors import Eigenfaces, nearest, normalised, rivals_gap
 from lookwho.papers.marchegiani.lips import BetaBinomialReader
 from lookwho.papers.marchegiani.svm_training import Spans, spoken_shares
 from lookwho.papers.marchegiani.trial import lips_evidence, trial_table, union, voice_evidence
-from lookwho.papers.marchegiani.voice import UTTERANCE_BLOCKS, Lister, MixturePrinter
+from lookwho.papers.marchegiani.voice import UTTERANCE_BLOCKS, Lister, MixtureEmbedder
 
 MAX_ENROLLED_CLIPS = 3
 MAX_SECONDS_PER_CLIP = 4
@@ -31,7 +31,7 @@ GROUP_SIZES = (2, 5)
 MOUTHING_SHARE = 0.1  # of listeners: their lips move as a speaker's do
 
 
-class Clip(NamedTuple):
+class TrialClip(NamedTuple):
     """One person, talking for part of the time."""
 
     person: str
@@ -48,7 +48,7 @@ class Trial(NamedTuple):
 
 
 @dataclass
-class Material:
+class TrialMaterial:
     """What one person's clips give to trials."""
 
     looks: list[tuple[Floats, list[str]]] = field(default_factory=list)  # distances to all, and the nearest
@@ -60,7 +60,7 @@ class Material:
 class Simulator:
     """Each person's first clips are enrolled. The others go in turn to training and to testing."""
 
-    def __init__(self, clips: Sequence[Clip], seed: int = 0, trained: Fit | None = None) -> None:
+    def __init__(self, clips: Sequence[TrialClip], seed: int = 0, trained: Fit | None = None) -> None:
         """`trained` is as in `Setup`: it may hold another background of voices."""
         self._random = np.random.default_rng(seed)
         own = {
@@ -69,11 +69,11 @@ class Simulator:
         }
         counts = {name: min(max(len(own[name]) // 3, 1), MAX_ENROLLED_CLIPS) for name in own}
         enrolled = {name: own[name][: counts[name]] for name in own}
-        self._faces = Faces(_prints({name: _face_print(some) for name, some in enrolled.items()}))
+        self._faces = Eigenfaces(_prints({name: _face_print(some) for name, some in enrolled.items()}))
         voices = _prints({name: _voice_print(some) for name, some in enrolled.items()})
         self._lister = Lister(Setup(enrolled=Enrolled(voices=voices), trained=trained or {}))
-        self.training: dict[str, Material] = {}
-        self.testing: dict[str, Material] = {}
+        self.training: dict[str, TrialMaterial] = {}
+        self.testing: dict[str, TrialMaterial] = {}
         for name in sorted(set(self._faces.names) & set(voices.owners)):
             for turn, half in enumerate((self.training, self.testing)):
                 material = self._material(own[name][counts[name] + turn :: 2])
@@ -82,15 +82,15 @@ class Simulator:
         if min(len(self.training), len(self.testing)) < GROUP_SIZES[0]:
             raise BadInput("the GPLM needs two people with three clips each, which show speech and a pause")
 
-    def trials(self, half: dict[str, Material], count: int) -> list[Trial]:
+    def trials(self, half: dict[str, TrialMaterial], count: int) -> list[Trial]:
         return [self._trial(half) for _ in range(count)]
 
-    def own_distances(self, half: dict[str, Material]) -> Floats:
+    def own_distances(self, half: dict[str, TrialMaterial]) -> Floats:
         """The median X2 and X3 between a face and its own enrolment."""
         own = [look[self._faces.names.index(name)] for name in half for look, _ in half[name].looks]
         return np.asarray(np.median(own, axis=0))
 
-    def _trial(self, half: dict[str, Material]) -> Trial:
+    def _trial(self, half: dict[str, TrialMaterial]) -> Trial:
         random = self._random
         size = min(int(random.integers(GROUP_SIZES[0], GROUP_SIZES[1] + 1)), len(half))
         names = [str(name) for name in random.permutation(list(half))[:size]]
@@ -112,8 +112,8 @@ class Simulator:
             right = speaker * len(candidates) + candidates.index(names[speaker])
         return Trial(table.reshape(-1, 4), right, names[speaker], candidates * size)
 
-    def _material(self, clips: Sequence[Clip]) -> Material:
-        material = Material()
+    def _material(self, clips: Sequence[TrialClip]) -> TrialMaterial:
+        material = TrialMaterial()
         for clip in clips:
             shares = spoken_shares(len(clip.sound), clip.speech)[: len(clip.crops) // BLOCK_FRAMES]
             lips = _lips(self._degraded(clip.crops[: len(shares) * BLOCK_FRAMES]))
@@ -128,7 +128,7 @@ class Simulator:
                 heard = clip.sound[span.start * BLOCK_SAMPLES : span.stop * BLOCK_SAMPLES]
                 material.voices.append(self._listed(in_a_room(heard, self._random)))
                 frames = self._random.integers(len(clip.crops), size=3)
-                look = AppearancePrinter()(self._degraded([clip.crops[frame] for frame in frames]))[0]
+                look = AppearanceEmbedder()(self._degraded([clip.crops[frame] for frame in frames]))[0]
                 distances = self._faces.distances(self._faces.code(look), self._faces.names)
                 listed = nearest(distances, self._faces.names, Classic().candidates)
                 material.looks.append((normalised(distances, rivals_gap(distances)), listed))
@@ -174,15 +174,15 @@ def _second_of(blocks: Sequence[Floats]) -> float:
     return evidence
 
 
-def _face_print(clips: Sequence[Clip]) -> Floats:
-    return AppearancePrinter()([crop for clip in clips for crop in clip.crops[::12]])
+def _face_print(clips: Sequence[TrialClip]) -> Floats:
+    return AppearanceEmbedder()([crop for clip in clips for crop in clip.crops[::12]])
 
 
-def _voice_print(clips: Sequence[Clip]) -> Floats:
+def _voice_print(clips: Sequence[TrialClip]) -> Floats:
     spans = [
         (clip, round(start * RATE_HZ), round(end * RATE_HZ)) for clip in clips for start, end in clip.speech
     ]
-    return MixturePrinter()([clip.sound[start:end] for clip, start, end in spans])
+    return MixtureEmbedder()([clip.sound[start:end] for clip, start, end in spans])
 
 
 def _prints(rows: dict[str, Floats]) -> Prints:

@@ -91,7 +91,7 @@ class MixtureScorer:
         return {name: shares.get(name, least) for name in self._presence.admit(tick, list(shares))}
 
 
-class MixturePrinter:
+class MixtureEmbedder:
     """People enrol close to a microphone and talk from across a room, so a model is made of both."""
 
     key = "classic-mixture-1"

@@ -63,7 +63,7 @@ class UnitFinder:
         return roots
 
 
-class _Model:
+class _TfliteModel:
     def __init__(self, content: bytes) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
@@ -93,12 +93,12 @@ def _without_notices() -> Iterator[None]:
 
 
 @functools.cache
-def _load(path: Path) -> tuple[_Model, _Model]:
+def _load(path: Path) -> tuple[_TfliteModel, _TfliteModel]:
     try:
         with zipfile.ZipFile(path) as bundle:
             mesh, blendshapes = (
                 bundle.read(f"face_{name}.tflite") for name in ("landmarks_detector", "blendshapes")
             )
-        return _Model(mesh), _Model(blendshapes)
+        return _TfliteModel(mesh), _TfliteModel(blendshapes)
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         raise BadInput(f"{path} is damaged, or is not MediaPipe's face landmarker") from error

@@ -7,7 +7,15 @@ import numpy as np
 
 from lookwho.core.messages.arrays import Floats
 from lookwho.papers.stefanov.hmm import OBSERVED, Classifier, window_frames
-from lookwho.papers.stefanov.hmm_training import MIN_FRAMES, PAPER, Clip, Design, fit, frame_counts, stretches
+from lookwho.papers.stefanov.hmm_training import (
+    MIN_FRAMES,
+    PAPER,
+    Design,
+    UnitClip,
+    fit,
+    frame_counts,
+    stretches,
+)
 
 WINDOWS_S = (0.2, 0.5, 1.0)
 FOLDS = 10
@@ -16,7 +24,7 @@ MIN_WINDOWS = 15  # of each class, for a result to be reported
 PIECE_FRAMES = 750  # a long recording counts as one source per 30 s
 
 Judge = Callable[[Floats], Floats]  # above zero for each window that is speaking
-Split = tuple[Judge, Sequence[Clip]]  # and the clips to test it on, which it has not seen
+Split = tuple[Judge, Sequence[UnitClip]]  # and the clips to test it on, which it has not seen
 
 
 class Result(NamedTuple):
@@ -41,7 +49,7 @@ class Result(NamedTuple):
         return (self.silent_right + self.speaking_right) / 2
 
 
-def folds(clips: Sequence[Clip], seed: int = 0) -> list[Result]:
+def folds(clips: Sequence[UnitClip], seed: int = 0) -> list[Result]:
     """Every experiment, for each person and window with enough data."""
     variants = {
         "diagonal": Design(covariance="diag"),
@@ -57,7 +65,9 @@ def folds(clips: Sequence[Clip], seed: int = 0) -> list[Result]:
     ]
 
 
-def per_person(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0, note: str = "") -> list[Result]:
+def per_person(
+    clips: Sequence[UnitClip], design: Design = PAPER, seed: int = 0, note: str = ""
+) -> list[Result]:
     """Section 4.1: cross-validation within each person's own clips."""
     results: list[Result] = []
     for person, own in _by_person(_pieces(clips)).items():
@@ -74,7 +84,7 @@ def per_person(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0, not
     return results
 
 
-def by_vote(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> list[Result]:
+def by_vote(clips: Sequence[UnitClip], design: Design = PAPER, seed: int = 0) -> list[Result]:
     """Section 4.2: every other person's pair of models has one vote."""
     people = _by_person(clips)
     voters = {name: Classifier(fit(own, design, seed)) for name, own in people.items() if _can_fit(own)}
@@ -90,7 +100,7 @@ def majority_of(voters: Sequence[Judge]) -> Judge:
     return lambda windows: np.median([voter(windows) for voter in voters], axis=0)
 
 
-def pooled(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> list[Result]:
+def pooled(clips: Sequence[UnitClip], design: Design = PAPER, seed: int = 0) -> list[Result]:
     """Section 5: one pair of models from all other people."""
     results: list[Result] = []
     for person, own in _by_person(clips).items():
@@ -101,7 +111,7 @@ def pooled(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> list
     return results
 
 
-def majority_class(clips: Sequence[Clip]) -> list[Result]:
+def majority_class(clips: Sequence[UnitClip]) -> list[Result]:
     """Always answering with the person's commoner class."""
     return [
         row._replace(
@@ -145,16 +155,16 @@ def _results(experiment: str, person: str, splits: Sequence[Split]) -> Iterator[
             yield Result(experiment, person, window_s, len(silent), len(speaking), *rates)
 
 
-def _windows(clips: Sequence[Clip], speaking: bool, window_s: float) -> Floats:
+def _windows(clips: Sequence[UnitClip], speaking: bool, window_s: float) -> Floats:
     """Windows side by side, each wholly of one class."""
     length = window_frames(window_s)
     whole = [run[: len(run) // length * length] for run in stretches(clips, speaking)]
     return np.vstack([np.zeros((0, OBSERVED)), *whole]).reshape(-1, length, OBSERVED)
 
 
-def _pieces(clips: Sequence[Clip]) -> list[Clip]:
+def _pieces(clips: Sequence[UnitClip]) -> list[UnitClip]:
     return [
-        Clip(
+        UnitClip(
             clip.person,
             f"{clip.source} {start}",
             clip.units[start : start + PIECE_FRAMES],
@@ -165,12 +175,12 @@ def _pieces(clips: Sequence[Clip]) -> list[Clip]:
     ]
 
 
-def _by_person(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
-    people: dict[str, list[Clip]] = {}
+def _by_person(clips: Sequence[UnitClip]) -> dict[str, list[UnitClip]]:
+    people: dict[str, list[UnitClip]] = {}
     for clip in clips:
         people.setdefault(clip.person, []).append(clip)
     return people
 
 
-def _can_fit(clips: Sequence[Clip]) -> bool:
+def _can_fit(clips: Sequence[UnitClip]) -> bool:
     return min(frame_counts(clips)) >= MIN_FRAMES

@@ -22,7 +22,7 @@ PRIOR_FRAMES = 30  # each state's covariance starts with this much of a diagonal
 MIN_SPREAD = 0.003  # so that a unit that never moves in training cannot decide everything later
 
 
-class Clip(NamedTuple):
+class UnitClip(NamedTuple):
     """One face through one recording, 25 frames a second."""
 
     person: str
@@ -53,7 +53,7 @@ def labels_from_speech(spans_s: Iterable[Sequence[float]], frames: int) -> NDArr
     return speaking
 
 
-def stretches(clips: Iterable[Clip], speaking: bool) -> Iterator[Floats]:
+def stretches(clips: Iterable[UnitClip], speaking: bool) -> Iterator[Floats]:
     """The observations of each unbroken run of one class."""
     for clip in clips:
         values = observations(clip.units)
@@ -62,12 +62,12 @@ def stretches(clips: Iterable[Clip], speaking: bool) -> Iterator[Floats]:
             yield values[start:end]
 
 
-def frame_counts(clips: Sequence[Clip]) -> list[int]:
+def frame_counts(clips: Sequence[UnitClip]) -> list[int]:
     """Of not speaking, and of speaking."""
     return [sum(map(len, stretches(clips, speaking))) for speaking in (False, True)]
 
 
-def fit(clips: Sequence[Clip], design: Design = PAPER, seed: int = 0) -> Fit:
+def fit(clips: Sequence[UnitClip], design: Design = PAPER, seed: int = 0) -> Fit:
     """The arrays of the part `hmm`."""
     if min(counts := frame_counts(clips)) < MIN_FRAMES:
         raise BadInput(

@@ -18,30 +18,30 @@ MAX_GAP_S = 0.25  # rows farther apart have lost the face between them
 MAX_VALUE = 1.5  # units lie in -1 to 1, and trackers overshoot a little
 
 
-class Unit(NamedTuple):
+class ActionUnit(NamedTuple):
     name: str  # Kinect's
     shape: int  # which of MediaPipe's 52 blendshapes stands for it
     less: int | None = None  # and which is taken off
 
 
 UNITS = (
-    Unit("JawOpen", 25),  # jawOpen
-    Unit("JawSlideRight", 26, less=24),  # jawRight, jawLeft
-    Unit("LipPucker", 38),  # mouthPucker
-    Unit("LipStretcherRight", 47),  # mouthStretch
-    Unit("LipStretcherLeft", 46),
-    Unit("LipCornerPullerLeft", 44),  # mouthSmile
-    Unit("LipCornerPullerRight", 45),
-    Unit("LipCornerDepressorLeft", 30),  # mouthFrown
-    Unit("LipCornerDepressorRight", 31),
-    Unit("LowerlipDepressorLeft", 34),  # mouthLowerDown
-    Unit("LowerlipDepressorRight", 35),
-    Unit("LeftcheekPuff", 6),  # cheekPuff, for both
-    Unit("RightcheekPuff", 6),
-    Unit("LefteyeClosed", 9),  # eyeBlink
-    Unit("RighteyeClosed", 10),
-    Unit("RighteyebrowLowerer", 2),  # browDown
-    Unit("LefteyebrowLowerer", 1),
+    ActionUnit("JawOpen", 25),  # jawOpen
+    ActionUnit("JawSlideRight", 26, less=24),  # jawRight, jawLeft
+    ActionUnit("LipPucker", 38),  # mouthPucker
+    ActionUnit("LipStretcherRight", 47),  # mouthStretch
+    ActionUnit("LipStretcherLeft", 46),
+    ActionUnit("LipCornerPullerLeft", 44),  # mouthSmile
+    ActionUnit("LipCornerPullerRight", 45),
+    ActionUnit("LipCornerDepressorLeft", 30),  # mouthFrown
+    ActionUnit("LipCornerDepressorRight", 31),
+    ActionUnit("LowerlipDepressorLeft", 34),  # mouthLowerDown
+    ActionUnit("LowerlipDepressorRight", 35),
+    ActionUnit("LeftcheekPuff", 6),  # cheekPuff, for both
+    ActionUnit("RightcheekPuff", 6),
+    ActionUnit("LefteyeClosed", 9),  # eyeBlink
+    ActionUnit("RighteyeClosed", 10),
+    ActionUnit("RighteyebrowLowerer", 2),  # browDown
+    ActionUnit("LefteyebrowLowerer", 1),
 )
 NAMES = tuple(unit.name for unit in UNITS)
 

@@ -47,11 +47,11 @@ class Still(Source, frozen=True):
 class Pointer(NamedTuple):
     present: bool = True
 
-    def blocks(self, feed):
+    def blocks(self, context):
         azimuth_deg = elevation_deg = 0.0
-        for tick in itertools.count(feed.first_tick):
-            while feed.inbox:
-                message = feed.inbox.popleft()
+        for tick in itertools.count(context.first_tick):
+            while context.inbox:
+                message = context.inbox.popleft()
                 if isinstance(message, Verdict):
                     elevation_deg = 0.01
                 else:

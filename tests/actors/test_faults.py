@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from lookwho.actors.run import LiveRun
-from lookwho.configs.live import Live
+from lookwho.configs.live import LiveSettings
 from lookwho.core.errors import Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.inputs import Poses
@@ -17,7 +17,7 @@ from lookwho.hardware.devices.source import Sources
 from tests.actors.parts import Head, Loop, Still
 
 # Deadlines long enough for a slow machine to pass.
-LIVE = Live(
+LIVE = LiveSettings(
     deadline_s=2, sound_deadline_s=3, hang_s=3, restarts_per_minute=3, max_trackers=2, faces_per_tracker=2
 )
 POSES = []

@@ -5,7 +5,7 @@ import pytest
 
 from lookwho.actors import stage_loop as stage_job
 from lookwho.actors.protocol import Plan
-from lookwho.actors.report_buffer import News
+from lookwho.actors.report_buffer import ReportBuffer
 from lookwho.core.geometry import Box
 from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Crops, FaceReport
@@ -28,7 +28,7 @@ def tracker(monkeypatch):
 
     monkeypatch.setattr(stage_job, "build_stage", lambda *_: Costly())
     monkeypatch.setattr(stage_job, "time", SimpleNamespace(monotonic=lambda: now.s))
-    job = stage_job.TrackerJob(Plan("tracker", Setup(), False, False, {}), News(), sent.extend)
+    job = stage_job.TrackerJob(Plan("tracker", Setup(), False, False, {}), ReportBuffer(), sent.extend)
     ticks, image = iter(range(100)), np.zeros((1, 1), np.uint8)
 
     def step(follow_s, lips_s):

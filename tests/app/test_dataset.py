@@ -192,7 +192,7 @@ class TestOnTwoNodes:
         killer = threading.Thread(target=_kill_when_at_work, args=(raylet, far), daemon=True)
         killer.start()
         monkeypatch.setattr("lookwho.actors.batch.CHUNK_BYTES", 10_000)
-        monkeypatch.setattr("lookwho.actors.batch._Team._fetch", _after(killer))
+        monkeypatch.setattr("lookwho.actors.batch._WorkerPool._fetch", _after(killer))
         failures = run_jobs(jobs, setup, Path("out"), address=address)
 
         assert list(failures) == ["bad"] and failures["bad"].startswith("bad.mp4: not a video")
@@ -222,9 +222,9 @@ def _dying_after(tick):
 
 def _after(thread):
     """Holds results back until the thread has ended, or the first node might do everything."""
-    from lookwho.actors.batch import _Team
+    from lookwho.actors.batch import _WorkerPool
 
-    fetch = _Team._fetch
+    fetch = _WorkerPool._fetch
 
     def later(*args):
         thread.join(120)

@@ -71,7 +71,7 @@ def test_a_folder_of_people_is_enrolled_once_for_every_engine(tmp_path, clips, c
     enrolled = load_enrolled(None, setup)
     assert default_gallery_path().read_bytes() == before
 
-    later = engine_for(setup).voice_printer()([read_sound(clips["s4"][1])])
+    later = engine_for(setup).voice_embedder()([read_sound(clips["s4"][1])])
     assert enrolled.voices.owners[(enrolled.voices.rows @ later[0]).argmax()] == "s4"
     classic = load_enrolled(None, Setup(Settings(engine="classic")))
     assert set(classic.faces.owners) == set(classic.voices.owners) == {"s1", "s4"}

@@ -20,8 +20,8 @@ from lookwho.people.guest_buffer import (
     MOST_BLOCKS,
     MOST_GUESTS,
     MOST_PORTRAITS,
-    Keepsakes,
-    Recollection,
+    GuestBuffer,
+    GuestMedia,
 )
 
 
@@ -46,7 +46,7 @@ def test_a_name_that_belongs_to_another_face_is_refused(data, models, tmp_path):
     named = feed.people.name("guest-1", " Ben ")
     assert (named.name, named.speech_s) == ("Ben", 0) and named.faces > 0
     assert show(feed, second, 3.2) == "Ben"
-    assert feed.people.recollection.of("guest-1") is None
+    assert feed.people.guests.of("guest-1") is None
     with pytest.raises(lookwho.BadInput, match="already someone called Ada"):
         feed.people.rename("Ben", "ADA")
     with Gallery(tmp_path / "g.db") as gallery:
@@ -72,18 +72,18 @@ def test_without_a_gallery_a_name_lasts_for_the_run_and_nothing_is_stored(data, 
 def test_of_mixed_speech_only_what_the_face_was_seen_to_say_is_enrolled(data, setup):
     own, other = (read_sound(next((data / "people" / person).glob("*.mp4"))) for person in ("s11", "s1"))
     mixed, enroller = np.concatenate([own, other]), Enroller(setup)
-    assert not enroller.salvage(Keepsakes([], mixed, own[:0])).sample.speech
-    assert enroller.salvage(Keepsakes([], mixed, own)).sample.speech == enroller.pick([], own).sample.speech
+    assert not enroller.salvage(GuestMedia([], mixed, own[:0])).sample.speech
+    assert enroller.salvage(GuestMedia([], mixed, own)).sample.speech == enroller.pick([], own).sample.speech
 
 
 def recollect(ticks, **sound):
     """Each tick is a dict of speakers' confidences. Each block of sound holds its tick's number."""
-    recollection = Recollection(Microphones())
+    guests = GuestBuffer(Microphones())
     for tick, speaking in enumerate(ticks):
-        recollection.note(Sound(tick, np.full((1, BLOCK_SAMPLES), tick, np.float32), **sound))
+        guests.note(Sound(tick, np.full((1, BLOCK_SAMPLES), tick, np.float32), **sound))
         speakers = tuple(Speaker(person, False, None, None, sure) for person, sure in speaking.items())
-        recollection.note(Verdict(tick, Event(tick / 5, speakers)))
-    return recollection
+        guests.note(Verdict(tick, Event(tick / 5, speakers)))
+    return guests
 
 
 def test_only_speech_that_was_surely_theirs_alone_is_kept():
@@ -94,20 +94,20 @@ def test_only_speech_that_was_surely_theirs_alone_is_kept():
         {"Ada": 0.9},
     )
     ticks = [other] * 2 + [own] * 5 + [doubtful] + [own] * 5 + [both] + [own] * 5 + [{}] * 4
-    recollection = recollect(ticks)
-    assert np.unique(recollection.of("guest-1").speech).tolist() == [5, 6, 8, 9, 17, 18]
-    assert recollection.of("Ada") is None
+    guests = recollect(ticks)
+    assert np.unique(guests.of("guest-1").speech).tolist() == [5, 6, 8, 9, 17, 18]
+    assert guests.of("Ada") is None
     assert not len(recollect(ticks, own_voice=True).of("guest-1").speech)
 
 
 def test_what_is_kept_is_bounded_and_follows_a_merge():
     assert len(recollect([{f"guest-{n}": 1} for n in range(100)]).amounts()) == MOST_GUESTS
-    recollection, faces = recollect([{"guest-1": 1}] * 300), (Face(7, (0, 0, 9, 9), "guest-2", False, 0),)
+    guests, faces = recollect([{"guest-1": 1}] * 300), (Face(7, (0, 0, 9, 9), "guest-2", False, 0),)
     for tick in range(300, 900):
-        if wish := recollection.note(Verdict(tick, Event(tick / 5, (), faces))):
-            recollection.note(Portrait(tick + 1, *wish.faces, b"jpeg"))
-    recollection.note(Verdict(900, Event(180), aliases=(("guest-2", "guest-1"),)))
-    assert recollection.amounts() == {"guest-1": (MOST_PORTRAITS, MOST_BLOCKS / 5)}
+        if request := guests.note(Verdict(tick, Event(tick / 5, (), faces))):
+            guests.note(Portrait(tick + 1, *request.faces, b"jpeg"))
+    guests.note(Verdict(900, Event(180), aliases=(("guest-2", "guest-1"),)))
+    assert guests.amounts() == {"guest-1": (MOST_PORTRAITS, MOST_BLOCKS / 5)}
 
 
 @pytest.mark.parametrize("made", range(4))

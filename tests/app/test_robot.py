@@ -15,7 +15,7 @@ from msgspec.structs import replace
 import lookwho as api
 from lookwho.actors.run import LiveRun
 from lookwho.bench.robot import axes_of, figures, followed, gathered
-from lookwho.configs.live import Live
+from lookwho.configs.live import LiveSettings
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.results import read_events
@@ -23,7 +23,7 @@ from lookwho.core.gallery.store import Gallery
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.setup import Setup
-from lookwho.demo.company import company_in
+from lookwho.demo.participants import participants_in
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.pan_tilt import PanTilt
@@ -31,7 +31,7 @@ from lookwho.hardware.heads.emulators.choice import emulate
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.device import room_sources
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, standing
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.people.live_enrolment import enrol_live
 from tests.hardware.media.test_run_recording import VERSION_1
@@ -41,13 +41,13 @@ CLASSIC = Setup(Settings(engine="classic"))
 
 def talking(count, seconds, azimuth_deg=0):
     talkers = enumerate(read_talkers(TALKERS_DIR)[:count])
-    people = [Source(one, (standing(Spot(azimuth_deg + 20 * index, 1.1)),)) for index, one in talkers]
+    people = [SoundSource(one, (standing(Spot(azimuth_deg + 20 * index, 1.1)),)) for index, one in talkers]
     return Scenario(seconds, converse(people, seconds, Manner(), seed=0), frame_size=(640, 360))
 
 
 def test_the_head_turns_obeys_survives_its_actor_and_is_recorded(tmp_path):
     scenario, heard = talking(1, 200, azimuth_deg=50), []
-    patient = Settings(engine="classic", live=Live(hang_s=30))
+    patient = Settings(engine="classic", live=LiveSettings(hang_s=30))
     with emulate("ptu") as unit:
         setup = Setup(patient, replace(scenario.rig, head=unit.settings))
         run = LiveRun(setup, room_sources(scenario, PanTilt()), watch=(Hearing, Poses), tap=heard.append)
@@ -129,10 +129,10 @@ def test_the_demo_needs_no_models_and_leaves_the_users_gallery_alone(tmp_path):
 def test_the_demo_refuses_what_it_cannot_do_and_never_plays_what_it_enrolled(lookwho, tmp_path):
     assert "models missing" in lookwho("demo", "--engine", "neural", "--models", tmp_path, status=2).stderr
     assert "no talkers" in lookwho("demo", "--talkers", tmp_path, status=2).stderr
-    company = company_in(TALKERS_DIR)
-    played = {phrase.path for talker in company.talkers for phrase in talker.phrases}
-    assert all(clips and not played.intersection(clips) for clips in company.enrolment.values())
-    assert len(company.enrolment) == 4
+    participants = participants_in(TALKERS_DIR)
+    played = {phrase.path for talker in participants.talkers for phrase in talker.phrases}
+    assert all(clips and not played.intersection(clips) for clips in participants.enrolment.values())
+    assert len(participants.enrolment) == 4
 
 
 def test_a_person_is_guided_through_enrolment_and_a_crowd_is_refused(tmp_path, capsys, setup):

@@ -3,24 +3,24 @@ import numpy as np
 from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, block_start_s, tick_end_s
 from lookwho.core.messages.fusion import Event, Face, Remembered, Speaker, Verdict
 from lookwho.core.messages.inputs import Sound
-from lookwho.updates import Narrator
+from lookwho.updates import UpdateBuilder
 
 PEOPLE = {"a": "ada", "g": "guest-1"}
 
 
 def told(script, aliases=None):
     """A letter per tick: small speaks, capital is only seen, r is remembered. Each sample is its own time."""
-    narrator, updates = Narrator(), []
+    builder, updates = UpdateBuilder(), []
     for tick, letter in enumerate("." + script):
-        narrator.hear(Sound(tick, block_start_s(tick) + np.arange(BLOCK_SAMPLES)[None] / RATE_HZ))
+        builder.hear(Sound(tick, block_start_s(tick) + np.arange(BLOCK_SAMPLES)[None] / RATE_HZ))
         speakers = (Speaker(PEOPLE[letter], letter == "a", None, None, 0.8),) if letter in PEOPLE else ()
         faces = (Face(1, (0, 0, 9, 9), "ada", True, 0),) if letter == "A" else ()
         remembered = (Remembered("ada", True, 80),) if letter == "r" else ()
         event = Event(tick_end_s(tick), speakers, faces)
         updates += (
-            [narrator.tell(Verdict(tick, event, remembered, (aliases or {}).get(tick, ())))] if tick else []
+            [builder.tell(Verdict(tick, event, remembered, (aliases or {}).get(tick, ())))] if tick else []
         )
-    return updates + narrator.conclude()
+    return updates + builder.conclude()
 
 
 def when(updates, field):

@@ -28,7 +28,7 @@ BETTER = 1.2  # how much better a view must be to replace a person's picture
 SETTLED_TICKS = 5  # a face that has just appeared may be half in the frame, or misnamed
 
 
-class Report:
+class ReportPage:
     """A context manager that takes a run block by block, inside `Results`. The file is owner-only."""
 
     def __init__(self, folder: Path, title: str, size: tuple[int, int] | None) -> None:

@@ -78,8 +78,8 @@ class Synchrony:
         # Out of step, the correlation over n frames has a variance of about 1 / n.
         ratios = np.exp(frames * _CORRELATIONS * (correlation - _CORRELATIONS / 2))
         belief = np.exp(_LOG_PRIOR + self._learned)
-        lesson = np.log(_HONEST_SHARE * ratios + 1 - _HONEST_SHARE) * BLOCK_FRAMES / WINDOW_FRAMES
-        self._learned = _MEMORY * self._learned + lesson
+        update = np.log(_HONEST_SHARE * ratios + 1 - _HONEST_SHARE) * BLOCK_FRAMES / WINDOW_FRAMES
+        self._learned = _MEMORY * self._learned + update
         self._learned -= self._learned.max()
         return float(np.log((belief * ratios).sum() / belief.sum()))
 

@@ -7,7 +7,7 @@ from PIL import Image
 from lookwho.actors.cluster import ray_session
 from lookwho.bench import alone, commands, stages
 from lookwho.bench.graph import soak
-from lookwho.bench.inputs import Bench, Clip
+from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.modes import STAGE_FIGURES
 from lookwho.bench.report import new_report, regressions
 from lookwho.commands.cli import main
@@ -100,7 +100,7 @@ def test_a_sweep_accounts_for_every_stage_and_made_up_people_change_no_work(benc
 
 def test_a_clip_is_repeated_to_any_length(bench):
     path = PEOPLE_DIR / "ben/0.mp4"
-    longer = Recording(bench.lasting(Clip(path, None, Recording(path).duration_s), 11).path)
+    longer = Recording(bench.lasting(Footage(path, None, Recording(path).duration_s), 11).path)
     times_s = [timed.time_s for timed in longer.timed_pictures()]
     assert 11 <= longer.end_s < 11.4  # the last pictures need some from after them to be decoded
     assert 0 < min(np.diff(times_s)) <= max(np.diff(times_s)) < 0.25
@@ -111,7 +111,7 @@ def test_a_command_is_measured_from_outside_and_its_failure_is_passed_on(bench):
     assert figures["cpu_s_per_s"] > 0.01 and figures["memory_mb"] > 100
     assert 0 < figures["steady_s_per_s"] < figures["wall_s_per_s"]
     with pytest.raises(Failure, match=r"status 2: .*none\.mkv"):
-        commands.replayed(bench, Clip(bench.folder / "none.mkv", None, 1))
+        commands.replayed(bench, Footage(bench.folder / "none.mkv", None, 1))
 
 
 def test_real_actors_are_stressed_alone(bench):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from lookwho.bench.closed_loop import follow, noise_alone
-from lookwho.bench.direction import SQUARE, Trial, compare, recorded
+from lookwho.bench.direction import SQUARE, DirectionTrial, compare, recorded
 from lookwho.core.messages.clock import RATE_HZ
 from lookwho.core.parts import Inputs
 from lookwho.core.wiring import build_stage
@@ -17,7 +17,9 @@ def ears_only(setup, room):
 
 def test_real_speech_at_a_respeaker_is_placed(setup, data):
     sound, azimuth_deg = recorded(data / "rooms" / "respeaker_180deg_150cm_5200.flac")
-    row = compare("real", setup, SQUARE, [Trial(sound[:, : 4 * RATE_HZ], azimuth_deg)], ["NormMUSIC"])
+    row = compare(
+        "real", setup, SQUARE, [DirectionTrial(sound[:, : 4 * RATE_HZ], azimuth_deg)], ["NormMUSIC"]
+    )
     assert row.seconds == 3
     assert row.median_deg <= 3
     assert row.rival_median_deg <= 10  # or it has been called wrongly

@@ -29,7 +29,7 @@ from lookwho.hardware.heads.emulators.choice import emulate
 from lookwho.hardware.heads.guard import GuardedHead
 from lookwho.hardware.room.conversation import Manner, converse
 from lookwho.hardware.room.film import filming
-from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, standing
+from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, SoundSource, Spot, standing
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.loading import load_rig
@@ -37,7 +37,7 @@ from tests.hardware.devices.rigs import PASSWORD, NetworkCamera, SoundServer
 
 
 def room_with(talker, rig=STEREO_RIG, azimuth_deg=22):
-    people = converse([Source(talker, (standing(Spot(azimuth_deg, 1.0)),))], 15, Manner(), seed=1)
+    people = converse([SoundSource(talker, (standing(Spot(azimuth_deg, 1.0)),))], 15, Manner(), seed=1)
     return Room(Scenario(15, people, rig=rig, frame_size=(640, 360)))
 
 
@@ -124,7 +124,7 @@ def test_nothing_is_corrected_on_poor_evidence(seen):
 
 @pytest.mark.parametrize("reverse_pan", [False, True])
 def test_the_picture_tells_which_way_the_head_turns_and_how_wide_the_lens_is(reverse_pan):
-    person = Source(read_talkers(TALKERS_DIR)[0], (standing(Spot(3, 1.5)),), sway_m=0)
+    person = SoundSource(read_talkers(TALKERS_DIR)[0], (standing(Spot(3, 1.5)),), sway_m=0)
     room = Room(Scenario(5, (person,), frame_size=(640, 360)))
 
     def camera(unit):

@@ -16,7 +16,7 @@ from lookwho.core.models.trained import fit_of, read_fit
 from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.conversation import Manner, converse
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, standing
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.hardware.room.writing import write_recording
 from lookwho.training import parts
@@ -28,7 +28,7 @@ from lookwho.training.tapping import tap
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     ada, ben, *_ = read_talkers(TALKERS_DIR)
-    people = [Source(ada, (standing(Spot(15, 1.2)),)), Source(ben, (standing(Spot(-15, 1.2)),))]
+    people = [SoundSource(ada, (standing(Spot(15, 1.2)),)), SoundSource(ben, (standing(Spot(-15, 1.2)),))]
     manner = Manner(gap_s=(0.3, 0.4), phrases=(1, 1), short=0, overlap=0, mouthing=0)
     scenario = Scenario(7, converse(people, 7, manner, 0), frame_size=(640, 360))
     return write_recording(scenario, tmp_path_factory.mktemp("scene"), "talk")

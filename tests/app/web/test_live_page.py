@@ -100,7 +100,7 @@ def test_the_head_is_pointed_held_and_released_from_the_keyboard(run, url, page)
 
 
 def test_a_guest_is_named_from_the_keyboard(run, url, page):
-    until(run, lambda _: run.people.recollection.amounts().get("guest-1", (0, 0))[1] >= 3)
+    until(run, lambda _: run.people.guests.amounts().get("guest-1", (0, 0))[1] >= 3)
     page.goto(url)
     page.get_by_role("button", name="Name guest-1").press("Enter")
     page.keyboard.type("guest-7\n")

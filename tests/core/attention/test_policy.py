@@ -18,7 +18,7 @@ from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Poses
 from lookwho.core.messages.setup import Setup
-from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, Source, Spot, Take, standing
+from lookwho.hardware.room.scenario import STEREO_RIG, Scenario, SoundSource, Spot, Take, standing
 from lookwho.hardware.room.simulator import held
 from lookwho.hardware.room.talkers import Phrase, Talker
 from lookwho.scoring.head import looks
@@ -29,7 +29,7 @@ MONO = Rig(Camera(80))
 
 def person(name, azimuth_deg, *spans, height_m=0.0):
     takes = tuple(Take(start_s, Phrase(Path(), 0, end_s - start_s)) for start_s, end_s in spans)
-    return Source(Talker(name, ()), (standing(Spot(azimuth_deg, 1.5, height_m)),), takes)
+    return SoundSource(Talker(name, ()), (standing(Spot(azimuth_deg, 1.5, height_m)),), takes)
 
 
 def scripted(*, own_voice=False, camera=True):

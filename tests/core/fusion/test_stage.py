@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.fusion.stage import Fusion
+from lookwho.core.fusion.stage import FusionStage
 from lookwho.core.geometry import Bearing, Box, Lens, offsets_deg
 from lookwho.core.messages.arrays import unit
 from lookwho.core.messages.fusion import GalleryChange
@@ -34,7 +34,7 @@ class Scene:
             prints(voices, [CENTRE + 0.7 * SOUNDS[name] for name in voices]),
         )
         self.setup = Setup(rig=RIG, enrolled=enrolled)
-        self.fusion, self.tick, self.aliases = Fusion(self.setup), 0, []
+        self.fusion, self.tick, self.aliases = FusionStage(self.setup), 0, []
         self.random = np.random.default_rng(2)
         self.voices = SOUNDS
         self.seats = {}  # face id: (name, azimuth_deg)
@@ -140,7 +140,7 @@ def test_a_stranger_keeps_one_label_after_six_minutes_and_a_restart(pair):
     assert said(pair.run(4, {"di": 0})) == [("guest-1", 3)]
     pair.seats = {4: ("ed", 0)}
     assert [face.person for face in pair.run(360).faces] == ["guest-2"]
-    snapshot, pair.fusion = pair.fusion.snapshot(), Fusion(pair.setup)
+    snapshot, pair.fusion = pair.fusion.snapshot(), FusionStage(pair.setup)
     pair.fusion.restore(snapshot)
     pair.seats[5] = ("di", 25)
     assert said(pair.run(1, {"di": 25})) == [("guest-1", 5)]

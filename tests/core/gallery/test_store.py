@@ -32,7 +32,7 @@ def sample(seed, faces=1, seconds=0.1):
 
 
 class Means:
-    """A printer that counts its calls."""
+    """An embedder that counts its calls."""
 
     def __init__(self, key="means"):
         self.key, self.calls = key, 0
@@ -123,7 +123,7 @@ def test_forget_leaves_no_byte(gallery, path):
     assert len(gallery.people()) == 32
 
 
-def test_prints_are_cached_per_printer_until_samples_change(gallery):
+def test_prints_are_cached_per_embedder_until_samples_change(gallery):
     first, second = Means(), Means("another")
     made = face_prints(gallery, first)
     assert made.owners == (ODD_NAME, ODD_NAME, "Ada")

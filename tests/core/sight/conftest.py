@@ -14,7 +14,7 @@ from lookwho.core.messages.fusion import Focus
 from lookwho.core.messages.inputs import Frames
 from lookwho.core.messages.sight import Crops, Glance, View
 from lookwho.core.parts import Inputs
-from lookwho.core.sight.camera import Camera
+from lookwho.core.sight.camera import CameraStage
 from lookwho.core.sight.finder import Finder
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.tracker import neural_tracker
@@ -54,7 +54,7 @@ def watch(setup):
     """Runs sight on `scene(time_s)`. `extra(tick)` adds inputs, and `arrives(message)` can lose any."""
 
     def run(scene, ticks, setup=setup, extra=lambda tick: [], arrives=lambda message: True, identify=()):
-        camera, finder = Camera(setup), Finder(YuNet(setup))
+        camera, finder = CameraStage(setup), Finder(YuNet(setup))
         trackers, due, log = defaultdict(lambda: neural_tracker(setup)), {}, []
         for tick in range(ticks):
             frames = Frames(tick, tuple(map(scene, frame_times_s(tick))))

@@ -16,7 +16,7 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.messages.sight import Crops, Detection, Detections
 from lookwho.core.parts import Inputs
-from lookwho.core.sight.camera import Camera
+from lookwho.core.sight.camera import CameraStage
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_a_change_of_size_is_a_cut(paint, watch):
 
 
 def test_a_restarted_camera_gives_no_old_id(paint, setup):
-    camera, pictures = Camera(setup), (paint(),) * 5
+    camera, pictures = CameraStage(setup), (paint(),) * 5
     for tick in (50, 51, 52):
         found = Detections(tick - 2, (Detection(Box(10, 10, 40, 50), 1),))
         sent = Inputs(tick, camera.step(Inputs(tick, [Frames(tick, pictures), found])))

@@ -10,7 +10,7 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import Crops
 from lookwho.core.sight.crops import cut_region
 from lookwho.core.sight.flow import Flow
-from lookwho.core.sight.lip_scheduler import LIVELY, STIRRING, Triage
+from lookwho.core.sight.lip_scheduler import LIVELY, STIRRING, LipScheduler
 from lookwho.core.sight.lips.choice import lips_sound
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.yunet import YuNet
@@ -66,25 +66,25 @@ def heard(azimuth_deg):
 
 def test_nobody_is_read_in_silence_but_everybody_without_sound():
     faces = {1: None, 2: None}
-    assert Triage(Sight()).bars(0, Hearing(0, SPEECH * 0), faces, {1: 1}) == {}
-    assert set(Triage(Sight()).bars(0, Hearing(0), faces, {})) == {1, 2}
-    assert set(Triage(Sight(read_all_lips=True)).bars(0, Hearing(0, SPEECH * 0), faces, {})) == {1, 2}
+    assert LipScheduler(Sight()).bars(0, Hearing(0, SPEECH * 0), faces, {1: 1}) == {}
+    assert set(LipScheduler(Sight()).bars(0, Hearing(0), faces, {})) == {1, 2}
+    assert set(LipScheduler(Sight(read_all_lips=True)).bars(0, Hearing(0, SPEECH * 0), faces, {})) == {1, 2}
 
 
 def test_a_face_off_the_voices_bearing_is_read_seldom_unless_it_speaks():
-    triage, faces = Triage(Sight()), {1: 20.0, 2: -20.0, 3: -35.0}
-    bars = [triage.bars(tick, heard(20), faces, {3: 0.9}) for tick in range(12)]
+    lip_scheduler, faces = LipScheduler(Sight()), {1: 20.0, 2: -20.0, 3: -35.0}
+    bars = [lip_scheduler.bars(tick, heard(20), faces, {3: 0.9}) for tick in range(12)]
     assert [sum(face in tick for tick in bars) for face in faces] == [12, 3, 12]
 
 
 def test_all_are_looked_at_again_when_the_direction_changes():
-    triage, faces = Triage(Sight()), {1: 20.0, 2: -20.0, 3: 0.0}
-    assert set([triage.bars(tick, heard(20), faces, {}) for tick in range(2)][-1]) == {1}
-    assert set(triage.bars(2, heard(-20), faces, {})) == {1, 2, 3}
+    lip_scheduler, faces = LipScheduler(Sight()), {1: 20.0, 2: -20.0, 3: 0.0}
+    assert set([lip_scheduler.bars(tick, heard(20), faces, {}) for tick in range(2)][-1]) == {1}
+    assert set(lip_scheduler.bars(2, heard(-20), faces, {})) == {1, 2, 3}
 
 
 def test_in_a_crowd_without_direction_everyone_gets_a_turn():
-    triage, faces = Triage(Sight()), dict.fromkeys(range(12))
-    bars = [triage.bars(tick, Hearing(tick, SPEECH), faces, {7: 0.9}) for tick in range(6)]
+    lip_scheduler, faces = LipScheduler(Sight()), dict.fromkeys(range(12))
+    bars = [lip_scheduler.bars(tick, Hearing(tick, SPEECH), faces, {7: 0.9}) for tick in range(6)]
     assert all(7 in tick and list(tick.values()).count(STIRRING) == 3 for tick in bars)
     assert {face for tick in bars for face, bar in tick.items() if bar == STIRRING} == set(faces)

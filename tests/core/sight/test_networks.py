@@ -44,13 +44,14 @@ def test_sface_agrees_with_opencvs(clips, setup):
 
 
 def test_sface_tells_people_apart(clips, setup):
-    printer = SFace(setup)
+    embedder = SFace(setup)
     ann, again, bob = (
-        printer([crop_of(clips[name][frame], setup)]) for name, frame in [("ann", 0), ("ann", 35), ("bob", 0)]
+        embedder([crop_of(clips[name][frame], setup)])
+        for name, frame in [("ann", 0), ("ann", 35), ("bob", 0)]
     )
-    assert printer.match(ann, again) and not printer.differ(ann, again)
-    assert printer.differ(ann, bob) and not printer.match(ann, bob)
-    assert printer([]).shape == (0, 128)
+    assert embedder.match(ann, again) and not embedder.differ(ann, again)
+    assert embedder.differ(ann, bob) and not embedder.match(ann, bob)
+    assert embedder([]).shape == (0, 128)
 
 
 @settings(derandomize=True, deadline=None)

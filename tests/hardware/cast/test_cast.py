@@ -11,7 +11,7 @@ from lookwho.core.sight.sface import SFace
 from lookwho.core.sight.yunet import YuNet
 from lookwho.hardware.cast import PEOPLE_DIR, STRANGER, TALKERS_DIR
 from lookwho.hardware.cast.__main__ import write_clip
-from lookwho.hardware.cast.face import Face
+from lookwho.hardware.cast.face import DrawnFace
 from lookwho.hardware.cast.roles import ROLES
 from lookwho.hardware.cast.speech import sentence
 from lookwho.hardware.room.talkers import Phrase, read_portraits, read_samples, read_talkers
@@ -54,12 +54,12 @@ def test_the_cascades_find_face_eyes_and_mouth(talkers):
 
 
 def test_yunet_finds_the_faces_and_sface_tells_them_apart(talkers, people, setup):
-    printer = SFace(setup)
-    enrolled = np.array([printer(portraits(person)[:1])[0] for person in people])
+    embedder = SFace(setup)
+    enrolled = np.array([embedder(portraits(person)[:1])[0] for person in people])
     for index, talker in enumerate(talkers):
         images = portraits(talker)[:3]
         assert [len(YuNet(setup)(image)) for image in images] == [1] * 3
-        assert ((printer(images) @ enrolled.T > PUBLISHED_THRESHOLD) == (np.arange(3) == index)).all()
+        assert ((embedder(images) @ enrolled.T > PUBLISHED_THRESHOLD) == (np.arange(3) == index)).all()
 
 
 def test_camplusplus_tells_the_voices_apart(talkers, people, setup):
@@ -84,7 +84,7 @@ def test_silero_hears_speech_where_the_labels_have_it(talkers, setup):
 
 def test_a_new_clip_has_its_lips_in_step_with_its_sound(tmp_path):
     (looks, voice), rng, path = ROLES["ada"], np.random.default_rng(5), tmp_path / "clip.mp4"
-    write_clip(path, Face(looks), voice, sentence(8, voice.pace, 0.3, rng), rng)
+    write_clip(path, DrawnFace(looks), voice, sentence(8, voice.pace, 0.3, rng), rng)
     mouth = Box(113, 155, 30, 25)
     images = np.array(read_portraits(Phrase(path, 0, 2)))
     darkness = -images[:, mouth.y : mouth.y + mouth.height, mouth.x : mouth.x + mouth.width].mean(

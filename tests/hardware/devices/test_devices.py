@@ -15,7 +15,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
-from lookwho.hardware.devices.source import Feed
+from lookwho.hardware.devices.source import DeviceContext
 from tests.hardware.devices.rigs import PASSWORD, TONES_HZ, NetworkCamera, SoundServer
 
 PAIR = ((0.0, 0.1), (0.0, -0.1))
@@ -38,7 +38,7 @@ def blocks_of(side, source=None, camera=0, **microphones):
     before = set(threading.enumerate())
     device = getattr(sources_for(setup.rig, source), side).open(setup, again=False)
     readers = [thread for thread in set(threading.enumerate()) - before if "_keep_open" in thread.name]
-    with contextlib.closing(device.blocks(Feed(time.monotonic()))) as blocks:
+    with contextlib.closing(device.blocks(DeviceContext(time.monotonic()))) as blocks:
         yield in_order(blocks)
     for reader in readers:  # PortAudio takes one user at a time
         reader.join()

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.core.geometry import Bearing
 from lookwho.core.pipeline.local import Pipeline
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, Take, Walls, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, Take, Walls, standing
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 
@@ -21,7 +21,7 @@ def talker(data):
 def test_with_the_head_turned_away_a_voice_keeps_its_bearing_on_either_mounting(setup, talker, mount):
     rig = Rig(Camera(horizontal_fov_deg=80), Microphones(SQUARE, mount))
     phrase = max(talker.phrases, key=lambda phrase: phrase.end_s - phrase.start_s)
-    person = Source(talker, (standing(Spot(30, 1.5)),), (Take(0.2, phrase),), sway_m=0)
+    person = SoundSource(talker, (standing(Spot(30, 1.5)),), (Take(0.2, phrase),), sway_m=0)
     room = Room(Scenario(3, (person,), rig=rig, walls=Walls(rt60_s=0), snr_db=30))
     pipeline, bearings = Pipeline(replace(setup, rig=rig)), []
     for tick in range(14):

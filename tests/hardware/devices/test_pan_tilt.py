@@ -17,20 +17,23 @@ from lookwho.core.messages.orders import Steering, Talking
 from lookwho.core.messages.setup import Setup
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.devices.own_voice import OwnVoice
-from lookwho.hardware.devices.source import Feed
+from lookwho.hardware.devices.source import DeviceContext
 from lookwho.hardware.heads.emulators.choice import emulate
 
 
 @contextlib.contextmanager
-def neck(delay_s=0.0, **head):
+def pan_tilt(delay_s=0.0, **head):
     with emulate("dynamixel") as unit:
         rig = Rig(Camera(80), Microphones(delay_s=delay_s), replace(unit.settings, **head))
-        device, feed = sources_for(rig).head.open(Setup(rig=rig), again=False), Feed(time.monotonic())
-        with contextlib.closing(device.blocks(feed)) as blocks:
-            yield unit, feed, blocks
+        device, context = (
+            sources_for(rig).head.open(Setup(rig=rig), again=False),
+            DeviceContext(time.monotonic()),
+        )
+        with contextlib.closing(device.blocks(context)) as blocks:
+            yield unit, context, blocks
 
 
-def until(feed, blocks, pan_deg, speaker_deg=None):
+def until(context, blocks, pan_deg, speaker_deg=None):
     """The poses until the head is there, while someone in view speaks."""
     seen = []
     for poses in blocks:
@@ -39,31 +42,31 @@ def until(feed, blocks, pan_deg, speaker_deg=None):
             break
         if speaker_deg is not None:
             face = Face(1, (0, 0, 9, 9), "ada", True, 1.0, speaker_deg, 0.0)
-            feed.inbox.append(
+            context.inbox.append(
                 Verdict(poses.tick, Event(0, (Speaker("ada", True, 1, speaker_deg, 1),), (face,)))
             )
     return seen
 
 
 def test_it_follows_a_speaker_obeys_orders_and_outlives_unplugging():
-    with neck() as (unit, feed, blocks):
-        until(feed, blocks, 25, speaker_deg=25)
-        feed.inbox.append(Steering(0, True, Bearing(-10)))
+    with pan_tilt() as (unit, context, blocks):
+        until(context, blocks, 25, speaker_deg=25)
+        context.inbox.append(Steering(0, True, Bearing(-10)))
         unit.unplug()
         stuck = [next(blocks) for _ in range(4)]
         assert stuck[-1].poses[-1].azimuth_deg == pytest.approx(25, abs=1)
         unit.plug()
-        until(feed, blocks, -10, speaker_deg=25)
-        feed.inbox.append(Steering(0, False))
-        until(feed, blocks, 25, speaker_deg=25)
+        until(context, blocks, -10, speaker_deg=25)
+        context.inbox.append(Steering(0, False))
+        until(context, blocks, 25, speaker_deg=25)
 
 
 def test_poses_are_those_at_which_a_slow_camera_took_its_pictures():
-    with neck(delay_s=-0.6, max_speed_deg_s=20) as (unit, feed, blocks):
-        feed.inbox.append(Steering(0, True, Bearing(25)))
+    with pan_tilt(delay_s=-0.6, max_speed_deg_s=20) as (unit, context, blocks):
+        context.inbox.append(Steering(0, True, Bearing(25)))
         errors_deg = [
-            pose.azimuth_deg - unit.pose_at(feed.origin_s + time_s - 0.6).azimuth_deg
-            for poses in until(feed, blocks, 25)
+            pose.azimuth_deg - unit.pose_at(context.origin_s + time_s - 0.6).azimuth_deg
+            for poses in until(context, blocks, 25)
             for pose, time_s in zip(poses.poses, frame_times_s(poses.tick), strict=True)
             if 2 < pose.azimuth_deg < 23
         ]
@@ -71,8 +74,8 @@ def test_poses_are_those_at_which_a_slow_camera_took_its_pictures():
 
 
 def test_the_head_stops_when_the_run_ends():
-    with neck(max_speed_deg_s=5) as (unit, feed, blocks):
-        feed.inbox.append(Steering(0, True, Bearing(140)))
+    with pan_tilt(max_speed_deg_s=5) as (unit, context, blocks):
+        context.inbox.append(Steering(0, True, Bearing(140)))
         next(poses for poses in blocks if poses.poses[-1].azimuth_deg > 0.5)
         blocks.close()
         assert unit.unit.axes[0].target == pytest.approx(unit.pose().azimuth_deg, abs=3)
@@ -85,7 +88,7 @@ def test_a_head_must_answer_at_the_start_but_not_after_a_restart():
         with pytest.raises(Failure, match="port"):
             sources_for(setup.rig).head.open(setup, again=False)
         device = sources_for(setup.rig).head.open(setup, again=True)
-        with contextlib.closing(device.blocks(Feed(time.monotonic() - 1.5, 7))) as blocks:
+        with contextlib.closing(device.blocks(DeviceContext(time.monotonic() - 1.5, 7))) as blocks:
             assert next(blocks) == Poses(7, ())
 
 

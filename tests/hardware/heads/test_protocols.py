@@ -82,7 +82,7 @@ def test_ptu_turns_left_for_a_positive_pan():
 
 def test_visca_packets():
     wire = Wire(ViscaUnit().receive)
-    camera = visca.Visca(wire, Visca("EVI-D70"))
+    camera = visca.ViscaDriver(wire, Visca("EVI-D70"))
     assert wire.sent[:2] == [hexed("88 30 01 FF"), hexed("81 01 00 01 FF")]
     camera.move(Bearing(30, 15), 300)
     assert wire.sent[-1] == hexed("81 01 06 02 18 14 0F 0E 07 00 00 00 0C 08 FF")

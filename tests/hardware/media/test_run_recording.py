@@ -17,9 +17,9 @@ from lookwho.core.geometry import Bearing, Box
 from lookwho.core.messages.clock import BLOCK_SAMPLES, TICK_S
 from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.sight.picture import ArrayPicture
-from lookwho.hardware.media import run_recording as tape
+from lookwho.hardware.media import run_recording
 from lookwho.hardware.media.recording import Recording
-from lookwho.hardware.media.run_writer import TapeWriter
+from lookwho.hardware.media.run_writer import RunWriter
 
 # Two seconds of the built-in Ada, who stands at 40 degrees while the head turns to her.
 VERSION_1 = Path(__file__).with_name("version-1.mkv")
@@ -37,7 +37,7 @@ def block(tick, channels=2, size=(64, 48)):
 
 
 def write(folder, blocks, rig=None):
-    with TapeWriter(folder / "recording.mkv", rig or Rig()) as writer:
+    with RunWriter(folder / "recording.mkv", rig or Rig()) as writer:
         for one in blocks:
             writer.add(*one)
     return folder / "recording.mkv"
@@ -51,7 +51,7 @@ def grey(picture):
 @given(st.integers(1, 8), st.tuples(st.integers(16, 65), st.integers(16, 65)), st.integers(1, 6))
 def test_blocks_come_back_from_any_tick(tmp_path_factory, channels, size, first):
     blocks = [block(tick, channels, size) for tick in range(8)]
-    recording = Recording(write(tmp_path_factory.mktemp("tape"), blocks))
+    recording = Recording(write(tmp_path_factory.mktemp("run"), blocks))
     read = zip(recording.sounds(first), recording.frames(first), recording.poses(first), strict=False)
     for (sound, frames, poses), (heard, seen, posed) in zip(blocks[first:], read, strict=False):
         assert np.array_equal(heard.samples, sound.samples) and posed == poses
@@ -81,7 +81,7 @@ def test_a_gap_stays_missing_and_a_new_device_starts_a_new_file(tmp_path):
 
 
 def test_a_recording_that_was_never_closed_plays_up_to_its_last_seconds(tmp_path):
-    with TapeWriter(tmp_path / "open.mkv", Rig()) as writer:
+    with RunWriter(tmp_path / "open.mkv", Rig()) as writer:
         for tick in range(30):
             writer.add(*block(tick))
         shutil.copy(tmp_path / "open.mkv", tmp_path / "crashed.mkv")
@@ -100,7 +100,7 @@ def test_a_newer_format_and_a_copy_without_poses_are_refused(tmp_path, monkeypat
     with pytest.raises(BadInput, match="without the head's poses"):
         Recording(tmp_path / "copy.mkv")
     with monkeypatch.context() as patch:
-        patch.setattr(tape, "FORMAT", 2)
+        patch.setattr(run_recording, "FORMAT", 2)
         path = write(tmp_path, [block(0)])
     with pytest.raises(BadInput, match="newer lookwho"):
         Recording(path)

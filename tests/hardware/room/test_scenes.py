@@ -20,12 +20,12 @@ from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_talkers
 from lookwho.hardware.room.truth import ground_truth
 from lookwho.hardware.room.turning import scripted_poses
-from lookwho.hardware.room.variety import Material, varied_scenario
+from lookwho.hardware.room.variety import SceneMaterial, varied_scenario
 from lookwho.hardware.room.writing import write_recording
 
 
 def test_varied_scenarios_are_seeded_consistent_and_varied(cast):
-    material = Material(cast, strangers=["dev"])
+    material = SceneMaterial(cast, strangers=["dev"])
     scenarios = [varied_scenario(material, 40, seed) for seed in range(20)]
     assert scenarios[3] == varied_scenario(material, 40, 3)
     overlapping = 0
@@ -49,7 +49,7 @@ def test_in_a_gathering_one_joins_and_one_leaves(cast):
 
 @pytest.mark.parametrize("turning", [False, True])
 def test_a_recording_reads_back_as_the_room_rendered_it(cast, tmp_path, turning):
-    scenario = replace(varied_scenario(Material(cast), 3, seed=2), frame_size=(320, 180))
+    scenario = replace(varied_scenario(SceneMaterial(cast), 3, seed=2), frame_size=(320, 180))
     room = Room(scenario)
     poses = scripted_poses(scenario) if turning else [held(tick) for tick in room.ticks]
     path = write_recording(scenario, tmp_path, "scene", poses=poses if turning else ())

@@ -12,7 +12,7 @@ from lookwho.core.messages.inputs import Poses
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.yunet import YuNet
 from lookwho.hardware.room.portraits import visible_faces
-from lookwho.hardware.room.scenario import Scenario, Source, Spot, Take, Walls, standing
+from lookwho.hardware.room.scenario import Scenario, SoundSource, Spot, Take, Walls, standing
 from lookwho.hardware.room.simulator import Room, held
 from lookwho.hardware.room.talkers import read_samples
 
@@ -22,7 +22,7 @@ WHOLE = Box(0, 0, 1280, 720)
 
 def alone(talker, azimuth_deg=0, distance_m=1.5, audible=True, **changes):
     take = Take(0.4, talker.phrases[0], audible=audible)
-    person = Source(talker, (standing(Spot(azimuth_deg, distance_m)),), (take,), sway_m=0)
+    person = SoundSource(talker, (standing(Spot(azimuth_deg, distance_m)),), (take,), sway_m=0)
     return Scenario(4, (person,), **{"walls": Walls(rt60_s=0), "snr_db": 60} | changes)
 
 
@@ -122,7 +122,9 @@ def test_any_cut_equals_that_of_the_whole_frame(cast):
 
 
 def test_a_face_behind_another_is_not_visible(cast):
-    people = tuple(Source(talker, (standing(Spot(0, m)),)) for talker, m in zip(cast, (2, 1), strict=False))
+    people = tuple(
+        SoundSource(talker, (standing(Spot(0, m)),)) for talker, m in zip(cast, (2, 1), strict=False)
+    )
     assert list(visible_faces(Scenario(1, people), 0.5, Bearing())) == [cast[1].name]
 
 

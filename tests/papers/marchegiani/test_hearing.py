@@ -15,7 +15,7 @@ from lookwho.papers.marchegiani.mixtures import Mixtures, expectation, fit_mixtu
 from lookwho.papers.marchegiani.speech import SvmDetector, is_speech
 from lookwho.papers.marchegiani.svm_training import fit_background, fit_svm, spoken_shares
 from lookwho.papers.marchegiani.unseen import NAMING_SHARE
-from lookwho.papers.marchegiani.voice import HoldFilter, Lister, MixturePrinter, MixtureScorer
+from lookwho.papers.marchegiani.voice import HoldFilter, Lister, MixtureEmbedder, MixtureScorer
 
 SPEECH = np.ones(5, np.float32)
 
@@ -109,7 +109,7 @@ def test_equation_3_is_the_mean_posterior_of_the_mixtures():
 
 
 def test_the_scorer_lists_the_speaker_first_and_ignores_the_robot(data):
-    rows = {name: MixturePrinter()(spoken(data / "people" / name)) for name in ("s1", "s4", "s26")}
+    rows = {name: MixtureEmbedder()(spoken(data / "people" / name)) for name in ("s1", "s4", "s26")}
     assert all(7 <= len(model) <= 15 for model in rows.values())
     prints = Prints(tuple(name for name in rows for _ in rows[name]), np.concatenate(list(rows.values())))
     for name in rows:
@@ -122,7 +122,7 @@ def test_the_scorer_lists_the_speaker_first_and_ignores_the_robot(data):
 
 
 def test_the_background_model_keeps_a_stranger_from_the_only_name(data):
-    rows = MixturePrinter()(spoken(data / "people/s1"))
+    rows = MixtureEmbedder()(spoken(data / "people/s1"))
     background = fit_background([with_pauses(data, name) for name in ("s4", "s5", "s29")])
     enrolled = Enrolled(voices=Prints(("s1",) * len(rows), rows))
     for trained in ({}, {"background.mixture": background["mixture"]}):
@@ -132,4 +132,4 @@ def test_the_background_model_keeps_a_stranger_from_the_only_name(data):
 
 
 def test_too_little_speech_makes_no_model():
-    assert len(MixturePrinter()([])) == len(MixturePrinter()([np.zeros(16000, np.float32)])) == 0
+    assert len(MixtureEmbedder()([])) == len(MixtureEmbedder()([np.zeros(16000, np.float32)])) == 0

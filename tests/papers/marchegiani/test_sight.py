@@ -8,9 +8,9 @@ from lookwho.core.geometry import Box
 from lookwho.core.messages.setup import Prints
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.papers.marchegiani import descriptors
-from lookwho.papers.marchegiani.appearance import EYES_APART_PX, AppearancePrinter, alignment
+from lookwho.papers.marchegiani.appearance import EYES_APART_PX, AppearanceEmbedder, alignment
 from lookwho.papers.marchegiani.cascades import USUAL_PLACES, FaceCascade, features
-from lookwho.papers.marchegiani.descriptors import Faces, distances, nearest
+from lookwho.papers.marchegiani.descriptors import Eigenfaces, distances, nearest
 from lookwho.papers.marchegiani.follower import MeanShiftFollower
 from lookwho.papers.marchegiani.lips import ALPHA, BETA, BetaBinomialReader, changed_share
 
@@ -75,7 +75,7 @@ def test_the_distances_are_mahalanobis_and_bhattacharyya():
     pixels, colours = random.normal(size=(8, 20)), random.dirichlet(np.ones(960), 8)
     pixels /= np.linalg.norm(pixels, axis=1, keepdims=True)
     rows = np.hstack([pixels, colours])
-    faces = Faces(Prints(tuple("abcdef"), rows[:6]))
+    faces = Eigenfaces(Prints(tuple("abcdef"), rows[:6]))
     covariance = np.cov(pixels[:6].T, bias=True) * 6 / (6 + descriptors.PRIOR_FACES)
     apart = pixels[6] - pixels[7]
     squared = apart @ np.linalg.solve(covariance + descriptors.RIDGE * np.eye(20), apart)
@@ -84,13 +84,15 @@ def test_the_distances_are_mahalanobis_and_bhattacharyya():
 
 
 def test_a_small_dim_tilted_face_is_nearest_to_its_own_enrolment(portraits):
-    names, printer = ("s1", "s4", "s5", "s26"), AppearancePrinter()
-    faces = Faces(Prints(names, np.concatenate([printer(portraits(f"people/{n}")[::4]) for n in names])))
+    names, embedder = ("s1", "s4", "s5", "s26"), AppearanceEmbedder()
+    faces = Eigenfaces(
+        Prints(names, np.concatenate([embedder(portraits(f"people/{n}")[::4]) for n in names]))
+    )
     for name in names:
         tilt = cv2.getRotationMatrix2D((0, 0), 0, 0.5) @ np.vstack(
             [cv2.getRotationMatrix2D((128, 128), 6, 1), [0, 0, 1]]
         )
         crops = [cv2.warpAffine(image, tilt, (128, 128)) // 2 for image in portraits(f"talkers/{name}")[::4]]
-        assert nearest(faces.distances(faces.code(printer(crops)[0]), names), names, 1) == [name]
-    assert len(printer([])) == 0
-    assert np.isfinite(printer([np.zeros((8, 8, 3), np.uint8)])).all()
+        assert nearest(faces.distances(faces.code(embedder(crops)[0]), names), names, 1) == [name]
+    assert len(embedder([])) == 0
+    assert np.isfinite(embedder([np.zeros((8, 8, 3), np.uint8)])).all()

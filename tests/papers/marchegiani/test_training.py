@@ -7,12 +7,12 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.models.trained import fit_of
 from lookwho.hardware.room.talkers import clips_in, read_samples
 from lookwho.papers.marchegiani.gplm_training import EVERYONE, run_trials
-from lookwho.papers.marchegiani.simulation import Clip
+from lookwho.papers.marchegiani.simulation import TrialClip
 
 
 def test_the_papers_protocol_gives_a_fit_and_a_table_per_person(data, portraits):
     clips = [
-        Clip(
+        TrialClip(
             name,
             read_samples(path),
             json.loads(path.with_suffix(".json").read_text())["speech"],

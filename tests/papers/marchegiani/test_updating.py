@@ -8,7 +8,7 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.parts import Inputs
 from lookwho.papers.marchegiani import voice
-from lookwho.papers.marchegiani.crowd import Crowd, Recogniser, Region
+from lookwho.papers.marchegiani.crowd import Crowd, FaceRegion, Recogniser
 from lookwho.papers.marchegiani.updating import SEARCH_TICKS, Presence
 
 SETTINGS = Classic(burn_in_s=20)
@@ -72,7 +72,7 @@ def test_faces_are_compared_less(enrolled, saved):
     for tick in range(700):
         if tick == 100:
             recogniser.faces.comparisons = 0
-        region = crowd.regions.setdefault(tick % 5, Region(tick, Box(0, 0, 9, 9)))
+        region = crowd.regions.setdefault(tick % 5, FaceRegion(tick, Box(0, 0, 9, 9)))
         region.tick = tick
         recogniser.see(crowd, region, rows[tick % 5])
     print(f"{enrolled} faces: {recogniser.faces.comparisons} comparisons of {600 * enrolled}")

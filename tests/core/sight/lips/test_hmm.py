@@ -10,7 +10,7 @@ from lookwho.core.models.trained import fit_of
 from lookwho.papers.stefanov import hmm_experiments as experiments
 from lookwho.papers.stefanov import hmm_training as training
 from lookwho.papers.stefanov.hmm import CLASSES, Classifier, observations
-from lookwho.papers.stefanov.hmm_training import Clip, Design, labels_from_speech
+from lookwho.papers.stefanov.hmm_training import Design, UnitClip, labels_from_speech
 
 SMALL = Design(2, 2)
 
@@ -23,7 +23,7 @@ def person(name, clips=5, *, contrary=False):
     for index in range(clips):
         units = random.normal(0.2, 0.01, (60, 17))
         units[:, 0] += 0.3 * np.sin(np.arange(60) + index) * (speaking != contrary)
-        result.append(Clip(name, f"{name}{index}", units, speaking))
+        result.append(UnitClip(name, f"{name}{index}", units, speaking))
     return result
 
 

@@ -21,18 +21,18 @@ MOST_PEOPLE = 5
 ENROLMENT_CLIPS = 3
 
 
-class Company(NamedTuple):
+class Participants(NamedTuple):
     talkers: list[Talker]
     enrolment: dict[str, list[Path]]  # a talker who is not here is a stranger
     synthetic: bool = False
 
 
-def built_in_company(*, stranger: bool) -> Company:
+def built_in_participants(*, stranger: bool) -> Participants:
     talkers = [talker for talker in read_talkers(TALKERS_DIR) if stranger or talker.name != STRANGER]
-    return Company(talkers, people_in(PEOPLE_DIR), synthetic=True)
+    return Participants(talkers, people_in(PEOPLE_DIR), synthetic=True)
 
 
-def company_in(folder: Path) -> Company:
+def participants_in(folder: Path) -> Participants:
     """Up to half of each person's clips are for enrolment, and are not played in the room."""
     found = read_talkers(folder)
     if len(found) < 2:
@@ -45,11 +45,11 @@ def company_in(folder: Path) -> Company:
         phrases = tuple(phrase for phrase in talker.phrases if phrase.path not in kept)
         rests = tuple(rest for rest in talker.rests if rest.path not in kept) or talker.rests
         talkers.append(dataclasses.replace(talker, name=name, phrases=phrases, rests=rests))
-    return Company(talkers, enrolment)
+    return Participants(talkers, enrolment)
 
 
-def enrolled(company: Company, gallery: Path, setup: Setup) -> Setup:
-    for outcome in enrol(company.enrolment, gallery, setup):
+def enrolled(participants: Participants, gallery: Path, setup: Setup) -> Setup:
+    for outcome in enrol(participants.enrolment, gallery, setup):
         if outcome.refusal:
             log.warning("not enrolled from %s", outcome.refusal)
     return replace(setup, enrolled=load_enrolled(gallery, setup))
