@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types fits clean
+.PHONY: demo test installs lint types fits clean
 
 demo: .venv/installed
 	$(BIN)/lookwho demo
@@ -18,6 +18,24 @@ types: .venv/installed
 	@rm -rf build/typed && mkdir -p build/typed/lookwho
 	@ln -s "$(CURDIR)"/app/* $(foreach folder,actors configs core hardware papers,"$(CURDIR)/$(folder)") build/typed/lookwho
 	$(BIN)/mypy -p lookwho
+
+# Installs the wheel as users get it: with the newest libraries, and with the oldest that pyproject.toml allows.
+NEWEST_PYTHON ?= python3.13
+OLDEST_PYTHON ?= python3.11
+installs: build/install-newest build/install-oldest
+
+build/wheel: .venv/installed FORCE
+	rm -rf $@ build/lib
+	$(BIN)/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $@ .
+	sed -nE '/^dependencies/,/^]/s/^ *"([^>]+)>=([^,"]+).*/\1==\2/p' pyproject.toml > $@/oldest.txt
+
+build/install-%: build/wheel
+	$(if $(filter newest,$*),$(NEWEST_PYTHON),$(OLDEST_PYTHON)) -m venv --clear $@
+	$@/bin/pip install --quiet --no-compile $(if $(filter oldest,$*),--constraint $</oldest.txt) \
+		$</*.whl hypothesis pytest pytest-timeout
+	$@/bin/pytest --quiet --disable-warnings -p no:cacheprovider --basetemp $@/tmp tests/test_first_steps.py tests/hardware/media
+
+FORCE:
 
 # Makes every file of the fits/ folders again, in order: each part is fitted to work with those before it.
 DATA ?= ../shared/data

@@ -56,7 +56,7 @@ class Servo(Section, frozen=True):
 
 class Head(Section, frozen=True):
     driver: str  # a `Driver`, or your own as FILE.py:NAME or MODULE:NAME
-    port: str
+    port: str = ""  # your own driver may do without
     baud: Annotated[int, Meta(ge=300, le=4_500_000)] | None = None  # by default the maker's
     pan_limits_deg: tuple[Angle, Angle] = (-150.0, 150.0)
     tilt_limits_deg: tuple[Angle, Angle] = (-25.0, 25.0)
@@ -74,6 +74,8 @@ class Head(Section, frozen=True):
             raise ValueError(
                 f"driver is {self.driver!r}, not one of {', '.join(get_args(Driver))} or FILE.py:NAME"
             )
+        if not self.port and not is_plugin(self.driver):
+            raise ValueError(f"the {self.driver} driver needs a port, such as /dev/ttyUSB0")
         for name, (low, high) in [("pan", self.pan_limits_deg), ("tilt", self.tilt_limits_deg)]:
             if low > high:
                 raise ValueError(f"{name}_limits_deg must give the lower limit first")

@@ -78,7 +78,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
 
 
+def documented_keys(page):
+    """The keys in the first cells of tables. A header that names a `[table]` gives its rows that prefix."""
+    for table in re.findall(r"(?:^\|.*\n)+", page.read_text(), re.MULTILINE):
+        header, *cells = (row.split("|")[1] for row in table.splitlines())
+        prefix = "".join(f"{name}." for name in re.findall(r"`\[([\w.]+)\]`", header))
+        yield from (prefix + key for cell in cells for key in re.findall(r"`([\w.]+)`", cell))
+
+
 def test_every_setting_is_in_the_manual():
-    manual = "\n".join(page.read_text() for page in PAGES)
     keys = [key for kind in (Settings, Rig) for key in keys_of(msgspec.inspect.type_info(kind))]
-    assert [key for key in keys if not re.search(rf"\b{key.rpartition('.')[2]}\b", manual)] == []
+    leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
+    assert leaves - {key for page in PAGES for key in documented_keys(page)} == set()

@@ -35,8 +35,7 @@ RT60_S = 0.6
 SNR_DB = 10.0
 ROOMS = 48  # the seconds in one room err alike, so it takes many rooms to settle a median
 SECONDS = 4  # of speech in each trial
-QUICK_RIVALS = "SRP", "MUSIC", "NormMUSIC"
-ALL_RIVALS = *QUICK_RIVALS, "TOPS", "CSSM", "WAVES"  # these take fifty times as long
+RIVALS = "SRP", "MUSIC", "NormMUSIC"
 RIVAL_BANDS_HZ = (300, 3500), (300, 7300)  # the second ends where ours does
 RIVAL_WINDOW = 512
 NEAR_DEG = 5
@@ -64,9 +63,7 @@ def direction(bench: Bench) -> Rows:
     return {row.pop("condition"): row for row in rows}
 
 
-def compare_directions(
-    setup: Setup, data: Path, rooms: int = ROOMS, rivals: Sequence[str] = QUICK_RIVALS
-) -> Iterator[MethodErrors]:
+def compare_directions(setup: Setup, data: Path, rooms: int = ROOMS) -> Iterator[MethodErrors]:
     """The talkers, `voices/strangers`, are none of those that the network was trained on."""
     speech = [read_samples(path) for path in clips_in(data / "voices" / "strangers")]
     hard = f"RT60 {RT60_S} s, SNR {SNR_DB:.0f} dB"
@@ -85,7 +82,7 @@ def compare_directions(
             map(recorded, sorted((data / "rooms").glob("respeaker_180deg_*"))),
         ),
     ]
-    return (compare(name, setup, layout, trials, rivals) for name, layout, trials in conditions)
+    return (compare(name, setup, layout, trials, RIVALS) for name, layout, trials in conditions)
 
 
 def compare(

@@ -41,7 +41,7 @@ class Followed(NamedTuple):
 
 def axes_of(driver: str) -> tuple[Axis, Axis]:
     """As that driver sets up its emulated unit, at the default speed cap."""
-    speed = Head("ptu", "").max_speed_deg_s
+    speed = Head("ptu", "unused").max_speed_deg_s
     if driver == "dynamixel":
         acceleration = dynamixel.ACCELERATION * dynamixel.ACCELERATION_UNIT_DEG_S2
         return Axis(speed, acceleration), Axis(speed, acceleration)

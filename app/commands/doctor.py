@@ -73,8 +73,8 @@ def _with_options(rig: Rig, args: argparse.Namespace) -> Rig:
             raise BadInput(f"--spacing is in metres, from {SPACING_M[0]} to {SPACING_M[1]}")
         tables["microphones"]["positions_m"] = [[0.0, args.spacing / 2], [0.0, -args.spacing / 2]]
     if given := {key: value for key, value in (("driver", args.head), ("port", args.port)) if value}:
-        if rig.head is None and len(given) < 2:
-            raise BadInput("--head and --port go together")
+        if rig.head is None and "driver" not in given:
+            raise BadInput("--port goes with --head")
         tables["head"] = (tables["head"] or {}) | given
     try:
         return msgspec.convert(tables, Rig)

@@ -17,7 +17,7 @@ class Aim:
     def __init__(self, setup: Setup, places: Places, *, mirrors: bool) -> None:
         """`mirrors` is for microphones side by side on the head, which hear front and back alike."""
         self.target: Bearing | None = None
-        self._head = setup.rig.head or Head("ptu", "")
+        self._head = setup.rig.head or Head("ptu", "unused")
         self._deadband_deg = setup.settings.attention.deadband_deg
         self._places, self._mirrors = places, mirrors
         self._side = 1.0  # of the subject, from which the head came

@@ -17,7 +17,7 @@ class Sound(Message, frozen=True):
 
 
 class Frames(Message, frozen=True):
-    """Whole frames never leave the camera's process, so this message is never encoded."""
+    """It stays in the camera's process, so it is never encoded."""
 
     pictures: "tuple[Picture, ...]"  # one per `frame_times_s`, repeated if the source is slower; or none
     dropped: int = 0

@@ -1,6 +1,7 @@
 """Opens a file or a stream's address, and nothing else that it may point to."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -19,6 +20,8 @@ FORMATS = (
 )
 STREAM_FORMATS = f"{FORMATS},rtsp,rtp,mpjpeg,mjpeg,jpeg_pipe,live_flv"
 STREAM_PROTOCOLS = "http,https,rtmp,rtmps,rtp,srtp,tcp,tls,udp"
+# Before PyAV 19, which needs Python 3.12, a tag that is not UTF-8 is an error unless this is given.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(source: Location, **demuxing: str) -> InputContainer:
@@ -29,12 +32,12 @@ def open_container(source: Location, **demuxing: str) -> InputContainer:
             raise BadInput(f"{source} is not a file")
         address, formats, protocols = f"file:{Path(source).absolute()}", FORMATS, "file"
     try:
-        return av.open(
+        container: InputContainer = av.open(
             address,
             container_options={"format_whitelist": formats, "protocol_whitelist": protocols, **demuxing},
             options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
             timeout=TIMEOUT_S if is_url(source) else None,
+            **ANY_TAGS,
         )
     except av.FFmpegError as error:
         unreadable = isinstance(error, ValueError | EOFError) or error.errno in (1, 5, 22)
@@ -42,6 +45,7 @@ def open_container(source: Location, **demuxing: str) -> InputContainer:
         if unreadable and not is_url(source) and _begins_as_mp4(Path(source)):
             cause = "the MP4 file has no index, as when its recorder was stopped before it could finish"
         raise BadInput(f"{shown(source)}: {cause}") from None  # PyAV's error repeats the password
+    return container
 
 
 def stated_pixels(source: Location, stream: av.VideoStream) -> int:

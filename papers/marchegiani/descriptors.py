@@ -29,7 +29,6 @@ class Eigenfaces:
     def __init__(self, prints: Prints) -> None:
         self._index = {owner: row for row, owner in enumerate(prints.owners)}
         self.names = list(self._index)
-        self.comparisons = 0
         if self.names:
             pixels = unit(prints.rows[:: -(-len(prints.rows) // MAX_BASIS_FACES), :-_COLOURS])
             _, singular, axes = np.linalg.svd(pixels - pixels.mean(axis=0), full_matrices=False)
@@ -50,7 +49,6 @@ class Eigenfaces:
 
     def distances(self, code: Floats, names: Sequence[str]) -> Floats:
         """Names x (X2, X3)."""
-        self.comparisons += len(names)
         if not names:
             return np.zeros((0, 2))
         return distances(code, self._codes[[self._index[name] for name in names]])

@@ -65,7 +65,6 @@ class Mixtures:
         for row, owner in enumerate(prints.owners):
             self._rows.setdefault(owner, []).append(row)
         self.names = list(self._rows)
-        self.comparisons = 0
         if self.names:
             weights, (means, variances) = prints.rows[:, 0], np.hsplit(prints.rows[:, 1:], 2)
             constant = (
@@ -76,7 +75,6 @@ class Mixtures:
 
     def log_likelihoods(self, frames: Floats, names: Sequence[str]) -> Floats:
         """Frames x names."""
-        self.comparisons += len(names)
         rows = [self._rows[name] for name in names]
         powers = np.column_stack([frames**2, frames, np.ones(len(frames), frames.dtype)])
         components = powers @ self._terms[np.concatenate(rows)].T

@@ -18,22 +18,22 @@ def test_the_pool_grows_ahead_of_the_faces():
 
 
 def test_a_new_tracker_takes_over_quiet_faces_one_at_a_time():
-    slots, slots = SlotTable(movable=True), list(range(6))
-    slots.arrange(slots, ["a"], quiet=slots)
+    table, slots = SlotTable(movable=True), list(range(6))
+    table.arrange(slots, ["a"], quiet=slots)
     loads = []
     for _ in range(5):
-        slots.arrange(slots, ["a", "b"], quiet=slots[:5])
-        loads.append(Counter(slots.hosts.values())["b"])
+        table.arrange(slots, ["a", "b"], quiet=slots[:5])
+        loads.append(Counter(table.hosts.values())["b"])
     assert loads == [1, 2, 3, 3, 3]
-    assert slots.hosts[5] == "a"
-    slots.arrange(slots, ["b"], quiet=[])
-    assert slots.hosts == dict.fromkeys(slots, "b")
+    assert table.hosts[5] == "a"
+    table.arrange(slots, ["b"], quiet=[])
+    assert table.hosts == dict.fromkeys(slots, "b")
 
 
 def test_a_lossless_run_never_moves_a_slot():
-    slots = SlotTable(movable=False)
-    slots.arrange([0, 1, 2, 3], ["a", "b"], quiet=[])
-    before = dict(slots.hosts)
+    table = SlotTable(movable=False)
+    table.arrange([0, 1, 2, 3], ["a", "b"], quiet=[])
+    before = dict(table.hosts)
     for slots in ([0, 2], [], [3, 2, 1, 0]):
-        slots.arrange(slots, ["a", "b"], quiet=slots)
-    assert slots.hosts == before
+        table.arrange(slots, ["a", "b"], quiet=slots)
+    assert table.hosts == before

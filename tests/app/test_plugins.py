@@ -62,12 +62,10 @@ def test_a_plugin_that_cannot_be_had_is_refused_before_any_work(tmp_path, line, 
 
 def test_an_own_head_is_guarded_like_any_other(tmp_path):
     (tmp_path / "neck.py").write_text(FLAKY)
-    (tmp_path / "rig.toml").write_text(
-        '[head]\ndriver = "neck.py:Flaky"\nport = "can0"\ncommand_timeout_s = 99'
-    )
+    (tmp_path / "rig.toml").write_text('[head]\ndriver = "neck.py:Flaky"\ncommand_timeout_s = 99')
     settings = load_setup(rig=tmp_path / "rig.toml", engine="classic", gallery=False).rig.head
     driver = load_plugin(settings.driver)
     with GuardedHead(settings) as head:
         head.point(Bearing(179, 0))
         assert driver.moved.wait(60)
-    assert driver.target == (150, 0) and driver.opened == ["can0", "can0"] and len(driver.closed) == 2
+    assert driver.target == (150, 0) and driver.opened == ["", ""] and len(driver.closed) == 2

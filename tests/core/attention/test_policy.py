@@ -141,7 +141,7 @@ def test_the_robots_own_voice_turns_nothing():
 
 
 def test_keeps_within_the_heads_limits():
-    head = Head("ptu", "", pan_limits_deg=(-20, 40), tilt_limits_deg=(-5, 5))
+    head = Head("ptu", "unused", pan_limits_deg=(-20, 40), tilt_limits_deg=(-5, 5))
     rig = Rig(STEREO_RIG.camera, STEREO_RIG.microphones, head)
     track, _ = run(person("a", 70, (1, 3), height_m=0.8), person("b", -80, (4, 8)), rig=rig)
     assert track.max(axis=0) == pytest.approx((40, 5))

@@ -5,6 +5,7 @@ import http.server
 import threading
 import wave
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -168,3 +169,15 @@ def test_limits(tmp_path):
         Recording(tmp_path / "a.wav")
     with pytest.raises(BadInput, match=r"b\.wav: a sample rate of 1000 Hz"):
         Recording(write(tmp_path / "b.wav", video=None, audio="pcm_s16le", rate_hz=1000))
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = tmp_path / "tagged.wav"
+    with av.open(path, "w") as file:
+        file.metadata["title"] = "CafX"
+        stream = file.add_stream("pcm_s16le", 16_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.ones((1, 16_000), np.int16), "s16", "mono")
+        frame.sample_rate = 16_000
+        file.mux(stream.encode(frame))
+    path.write_bytes(path.read_bytes().replace(b"CafX", "Café".encode("latin-1")))
+    assert len(list(Recording(path).sounds())) == 6

@@ -10,8 +10,9 @@ from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
 from lookwho.core.messages.setup import Setup
+from lookwho.core.models.pretrained import needed_models
 from lookwho.core.sight.lips import lrasd
-from lookwho.core.sight.lips.choice import lip_models, lip_reader, lips_sound
+from lookwho.core.sight.lips.choice import lip_reader, lips_sound
 from lookwho.training import synchrony as synchrony_training
 
 
@@ -138,10 +139,10 @@ def test_a_reader_loads_no_heavy_library_once_the_graphs_are_built(setup):
 
 
 def test_the_setting_outranks_the_engine():
-    assert lip_models(Setup()) == ["lrasd"]
-    assert lip_models(Setup(Settings(engine="classic"))) == []
+    assert "lrasd" in needed_models(Settings())
+    assert needed_models(Settings(engine="classic")) == []
     chosen = Setup(Settings(engine="classic", lips=Lips(reader="hmm")))
-    assert lip_models(chosen) == ["landmarker"]
+    assert needed_models(chosen.settings)[-1:] == ["landmarker"]
     assert lips_sound(chosen) is None
 
 
