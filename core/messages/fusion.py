@@ -41,10 +41,39 @@ class Remembered(Record, frozen=True):
     azimuth_deg: float | None
 
 
+class Segment(Record, frozen=True):
+    """A stretch of one voice on the timeline. Two may run at once."""
+
+    id: int
+    start_s: float
+    end_s: float
+    person: str
+    confidence: float
+    face: int | None = None  # the track that speaks it; None out of view
+
+
+class Revision(Record, frozen=True):
+    """What has changed on the timeline. It applies after the aliases that come with it."""
+
+    segments: tuple[Segment, ...] = ()  # each is new, or replaces the one with its id
+    withdrawn_from_s: float | None = None  # first, every segment that starts at or after this time is removed
+    faces: tuple[tuple[int, str | None], ...] = ()  # (track, person) for each face track whose person changed
+    sound_delay_s: float | None = None  # how much later the sound is than the picture, once that is known
+
+
 class Verdict(Message, frozen=True):
     event: Event
     remembered: tuple[Remembered, ...] = ()
-    aliases: tuple[tuple[str, str], ...] = ()  # (guest, person) for each guest who just proved to be another
+    # (old, new) in order, for each label that has just become another as a whole: by a merge, or by the user.
+    aliases: tuple[tuple[str, str], ...] = ()
+    revision: Revision = Revision()
+
+
+class LastPass(Message, frozen=True):
+    """Fusion's answer to `Finish`: what a look back over the whole run has changed."""
+
+    aliases: tuple[tuple[str, str], ...] = ()
+    revision: Revision = Revision()
 
 
 class GalleryChange(Message, frozen=True):

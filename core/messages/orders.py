@@ -15,3 +15,7 @@ class Talking(Message, frozen=True):
     """The robot itself has begun or ceased to speak."""
 
     speaking: bool
+
+
+class Finish(Message, frozen=True):
+    """The input has ended. It comes in a tick of its own, to the voice stage and then to fusion."""
