@@ -117,8 +117,8 @@ class TrackerLoop(StageLoop):
                 self._send(reports)
                 reports = []
             crops = replace(crops, hurry=spent > HURRY / 2)
-            if crops.read_above is not None and spent > (HURRY if crops.speaking < SPEAKING else NO_LIPS):
-                crops = replace(crops, read_above=None)
+            if crops.read and spent > (HURRY if crops.speaking < SPEAKING else NO_LIPS):
+                crops = replace(crops, read=False)
                 self._reports.shed += 1
             else:
                 self._served[crops.slot] = crops.tick

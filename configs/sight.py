@@ -15,5 +15,5 @@ class Sight(Section, frozen=True):
     # The longer side of the finder's picture, which now and then is twice this. A face needs 20 px in it.
     search_px: Annotated[int, Meta(ge=160, le=1920)] = 640
     search_every_s: Positive = 2.0  # when nothing in the picture changes
-    lips_per_tick: Annotated[int, Meta(ge=0, le=MAX_FACES)] = 3  # how many faces' lips are read at once
+    lips_per_tick: Annotated[int, Meta(ge=0, le=MAX_FACES)] = 4  # how many faces' lips are read at once
     read_all_lips: bool = False  # every face in every tick, whatever it costs: for training and comparison

@@ -49,8 +49,8 @@ class DirectionFinder(Protocol):
 
 
 class LipsSound(Protocol):
-    def __call__(self, mono: Floats) -> Floats:
-        """`Hearing.lips_sound` for the next block."""
+    def __call__(self, mono: Floats) -> tuple[Floats, Floats | None]:
+        """`Hearing.lips_sound` and `Hearing.articulation` for the next block."""
 
 
 class FaceDetector(Protocol):
@@ -62,8 +62,8 @@ class LipReader(Protocol):
     """Reads one face."""
 
     @property
-    def in_step(self) -> float:
-        """At the last `read`, the evidence that this mouth makes the sound; zero if it cannot tell."""
+    def articulation(self) -> Floats | None:
+        """`FaceReport.articulation` at the last `read`; None from a reader that has none."""
 
     def watch(self, frames: Sequence[Image], boxes: Sequence[Box], sound: Floats | None) -> None:
         """Take the next block, cheaply: five grey images, the face's box in each, and `lips_sound`."""

@@ -1,122 +1,55 @@
-"""Fits the filter's weights to labelled recordings.
+"""Fits fusion's weights to labelled recordings.
 
-The filter's evidence includes its own earlier beliefs and the voices that it learned from them. So each round
-runs fusion with the last round's weights, and fits new ones to the evidence that it met on the way.
+The links come first, since the clustering rests on them. Then fusion runs, and the weights that choose a
+tick's speakers are fitted to the candidates that it met.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from lookwho.core.fusion import filter
-from lookwho.core.fusion.evidence import CUES, Candidate
-from lookwho.core.fusion.speech import is_heard
-from lookwho.core.fusion.stage import FusionStage, Weighing
-from lookwho.core.geometry import Box
+from lookwho.core.activity import choice
+from lookwho.core.identity.candidates import Candidate
+from lookwho.core.identity.units import TALK_S, track_id
 from lookwho.core.messages.arrays import Floats
-from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import TICK_S
-from lookwho.core.messages.hearing import Hearing, Voice
-from lookwho.core.messages.setup import Enrolled, Setup
-from lookwho.core.messages.sight import FaceReport, View
+from lookwho.core.messages.hearing import Voice
+from lookwho.core.messages.setup import Setup
 from lookwho.core.models.trained import Fit
-from lookwho.core.parts import Inputs
+from lookwho.core.pipeline.fusion import FusionStage, Weighing
+from lookwho.training.cues import LabelledCues, handicaps
+from lookwho.training.links import fit_links
 
-REAL_LIPS_LOG_ODDS = -1.0  # people in conversation move their lips less clearly than those who recite
-REAL_IN_STEP = 0.5  # and turn their heads
 ENOUGH_EXAMPLES = 10_000
-WHO = ("who", "hidden", "hidden_who")  # the arrays of `filter.scores`
-PENALTY = 30.0  # per round
+WHO = ("who", "hidden", "hidden_who")  # the arrays of `choice.scores`
+PENALTY = 10.0
 OVERLAP_WEIGHT = 2.0  # people talk over each other twice as much in meetings as in composed scenes
-WRONG_NAME_COST = 1.5  # of giving a newcomer's speech to a face or a name, against any other error
-
-
-@dataclass(frozen=True)
-class LabelledCues:
-    """A recording's cues, with the truth."""
-
-    setup: Setup
-    ticks: Sequence[Inputs]  # what fusion received
-    speaking: Callable[[float], set[str]]  # who speaks at a time
-    face_of: Callable[[float, Box], str | None] = lambda t_s, box: None  # whose face a box is, where labelled
 
 
 @dataclass(frozen=True)
 class LabelledTick:
     rows: Floats
-    any_speech: Floats
+    speech: Floats
     anyone: bool
     speakers: list[int]  # empty where it is not clear which candidates speak
     weight: float
 
 
-def fit(recordings: Sequence[LabelledCues], start: Fit, rounds: int = 3) -> Fit:
-    embeddings = [
-        v.embedding for one in recordings for tick in one.ticks for v in tick.all(Voice) if v.span_s >= 1
-    ]
-    weights = dict(start)
+def fit(recordings: Sequence[LabelledCues], start: Fit, seed: int = 0) -> Fit:
+    voices = [voice for one in recordings for tick in one.ticks for voice in tick.all(Voice)]
+    embeddings = [voice.embedding for voice in voices if voice.embedding is not None and voice.span_s >= 1]
+    weights, random = dict(start), np.random.default_rng(seed)
     if len(embeddings) > 2000:  # fewer would be the mean of these people, not of all
-        weights["voice_centre"] = np.mean([e for e in embeddings if e is not None], axis=0)
-    met: list[LabelledTick] = []
-    for done in range(rounds):
-        # Earlier rounds stay in: weights fitted to the last alone swing from one bad habit to its opposite.
-        met += [
-            e
-            for recording in recordings
-            for variant in handicaps(recording)
-            for e in examples(variant, weights)
-        ]
-        weights |= _fit_examples(met, start, PENALTY * (done + 1))
-    return weights
-
-
-def handicaps(recording: LabelledCues) -> Iterator[LabelledCues]:
-    """The recording whole, and as users with fewer devices or no gallery would have it."""
-    strangers = replace(recording, setup=msgspec.structs.replace(recording.setup, enrolled=Enrolled()))
-    yield recording
-    yield _with_lips_moved(without(strangers, "direction"), REAL_LIPS_LOG_ODDS)
-    yield without(recording, "direction")
-
-
-def _with_lips_moved(recording: LabelledCues, log_odds: float) -> LabelledCues:
-    def move(message: Message) -> Message:
-        if isinstance(message, FaceReport) and message.lips is not None:
-            return msgspec.structs.replace(
-                message, lips=message.lips + log_odds, in_step=message.in_step * REAL_IN_STEP
-            )
-        return message
-
-    return replace(
-        recording, ticks=[Inputs(tick.tick, list(map(move, tick.messages))) for tick in recording.ticks]
-    )
-
-
-def without(recording: LabelledCues, *cues: str) -> LabelledCues:
-    """`cues` are among picture, lips, sound, direction and voice."""
-
-    def reduce(message: Message) -> Message | None:
-        match message:
-            case View() | FaceReport() if "picture" in cues:
-                return None
-            case FaceReport() if "lips" in cues:
-                return msgspec.structs.replace(message, lips=None, motion=None)
-            case FaceReport() if "sound" in cues:
-                return msgspec.structs.replace(message, lips=None)
-            case Hearing() | Voice() if "sound" in cues:
-                return None
-            case Hearing() if "direction" in cues:
-                return msgspec.structs.replace(message, direction=None)
-            case Voice() if "voice" in cues:
-                return None
-        return message
-
-    ticks = [Inputs(t.tick, [m for m in map(reduce, t.messages) if m is not None]) for t in recording.ticks]
-    return replace(recording, ticks=ticks)
+        weights["voice_centre"] = np.mean(embeddings, axis=0)
+    variants = [variant for recording in recordings for variant in handicaps(recording, random)]
+    weights["link"] = fit_links(variants, start["link"])
+    met = [example for variant in variants for example in examples(variant, weights)]
+    return weights | _fit_examples(met, start, PENALTY)
 
 
 def with_weights(setup: Setup, weights: Fit) -> Setup:
@@ -128,40 +61,51 @@ def examples(recording: LabelledCues, weights: Fit) -> Iterator[LabelledTick]:
     """Runs fusion, and works out for each tick which of its candidates truly speak."""
     weighings: list[Weighing] = []
     fusion = FusionStage(with_weights(recording.setup, weights), weighings.append)
-    # A guest is whoever did most of the speaking that they have been credited with so far.
-    credited: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    known: dict[str | None, str] = {}  # by label, for a person of whom nothing is recent
     for inputs in recording.ticks:
         fusion.step(inputs)
-        candidates, rows, any_speech = weighings.pop()
-        t_s = (inputs.tick - 0.5) * TICK_S
-        truth = recording.speaking(t_s)
-        names: list[str | None] = []
-        for candidate in candidates[:-1]:
-            votes, box = credited[candidate.person.key], candidate.track.box if candidate.track else None
-            name = (recording.face_of(t_s, box) if box else None) or candidate.person.name
-            votes.update([name] if name else [])
-            names.append(name or max(votes, key=votes.__getitem__, default=None))
-        for candidate in candidates:
-            credited[candidate.person.key].update(sorted(truth) if candidate.person.speaking > 0.5 else [])
+        if not weighings or (weighing := weighings.pop()).speech is None:
+            continue
+        candidates, truth = weighing.candidates, recording.speaking((inputs.tick - 0.5) * TICK_S)
+        names = [_true_name(candidate, recording, known) for candidate in candidates]
         speakers = {_best_of(name, names, candidates) for name in truth}
-        clear = len(speakers) == len(truth) <= 2
-        if is_heard(any_speech):
-            at_stake = speakers == {len(names)} and any(c.track or c.person.name for c in candidates[:-1])
-            weight = WRONG_NAME_COST if at_stake else OVERLAP_WEIGHT if len(truth) > 1 else 1.0
-            yield LabelledTick(rows, any_speech, bool(truth), sorted(speakers) if clear else [], weight)
+        clear = sorted(speakers) if len(speakers) == len(truth) <= 2 else []
+        weight = OVERLAP_WEIGHT if len(truth) > 1 else 1.0
+        yield LabelledTick(weighing.rows, weighing.speech, bool(truth), clear, weight)
+
+
+def _true_name(candidate: Candidate, recording: LabelledCues, known: dict[str | None, str]) -> str | None:
+    """Whose face they have, or else who did most of the speaking that is theirs."""
+    if (cluster := candidate.cluster) is None:
+        return None
+    faces = [track_id(unit.id) for unit in cluster.units if unit.is_track]
+    names = [recording.owners[face] for face in (candidate.face, *faces) if face in recording.owners]
+    votes: Counter[str] = Counter()
+    for unit in () if names else cluster.units:
+        if unit.observed:
+            votes += recording.shares(unit.start_s, unit.end_s)
+        elif unit.label in known:
+            names.append(known[unit.label])
+    name = next(iter(names), max(votes, key=votes.__getitem__, default=cluster.label))
+    if name and cluster.label:
+        known[cluster.label] = name
+    return name
 
 
 def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) -> int:
-    """The candidate who is that person: their face, else the likeliest of their labels, else the newcomer."""
+    """The candidate who is that person: their face, else their main label, else the stranger."""
 
-    def claim(index: int) -> tuple[bool, float]:
-        return candidates[index].track is not None, candidates[index].person.speaking
+    def claim(index: int) -> tuple[bool, bool, float]:
+        face, cluster = candidates[index].face, candidates[index].cluster
+        return face is not None, bool(cluster and cluster.label), cluster.sums[TALK_S] if cluster else 0
 
-    return max((index for index, other in enumerate(names) if other == name), key=claim, default=len(names))
+    return max(
+        (index for index, other in enumerate(names) if other == name), key=claim, default=len(names) - 1
+    )
 
 
 def _fit_examples(met: Sequence[LabelledTick], start: Fit, penalty: float) -> Fit:
-    evidence = np.array([example.any_speech for example in met])
+    evidence = np.array([example.speech for example in met])
     anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
     return {
         **_fit_who([example for example in met if example.speakers], start, penalty),
@@ -195,13 +139,13 @@ def _fit_who(met: Sequence[LabelledTick], start: Fit, penalty: float) -> Fit:
         weights, away = unpacked(flat), flat - begin * scant
         loss, gradient = penalty * float(away @ away) / 2, penalty * away
         for rows, costs, first, second in batches:
-            joint = filter.states(filter.scores(rows, weights))
+            joint = choice.states(choice.scores(rows, weights))
             truth = np.arange(len(rows)), first, second
             loss -= float(costs @ np.log(joint[truth] + 1e-12))
             joint[truth] -= 1
             alone = np.diagonal(joint, axis1=1, axis2=2)
-            error = np.stack([alone, filter.marginals(joint) - alone], axis=-1) * costs[:, None, None]
-            gradient += _backward(rows.reshape(-1, len(CUES)), error.reshape(-1, 2), weights)
+            error = np.stack([alone, choice.marginals(joint) - alone], axis=-1) * costs[:, None, None]
+            gradient += _backward(rows.reshape(-1, rows.shape[-1]), error.reshape(-1, 2), weights)
         return loss, gradient
 
     return unpacked(
@@ -210,7 +154,7 @@ def _fit_who(met: Sequence[LabelledTick], start: Fit, penalty: float) -> Fit:
 
 
 def _backward(rows: Floats, error: Floats, weights: Fit) -> Floats:
-    """The gradient for the arrays of WHO, given that for `filter.scores`."""
+    """The gradient for the arrays of WHO, given that for `choice.scores`."""
     hidden = np.tanh(rows @ weights["hidden"])
     inner = error @ weights["hidden_who"].T * (1 - hidden**2)
     return np.concatenate([rows.T @ error, rows.T @ inner, hidden.T @ error], axis=None)

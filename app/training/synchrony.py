@@ -12,11 +12,11 @@ from lookwho.core.geometry import Box
 from lookwho.core.hearing.echoes import in_a_room
 from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.clock import FRAME_S, FRAME_SAMPLES
+from lookwho.core.messages.hearing import SIGNALS
 from lookwho.core.models.trained import Fit
 from lookwho.core.sight.lips.lrasd import MFCC_OVERLAP_SAMPLES, MOUTH_PX, frame_cepstra, mfcc_of, mouth_of
 from lookwho.core.sight.lips.synchrony import TAPS, mouth_motion, taps
 
-SIGNALS = 8
 VARIANTS = 8  # of each clip
 MIN_FRAMES = 500
 

@@ -20,7 +20,7 @@ from lookwho.core.wiring import STAGES
 from lookwho.hardware.media.recording import Recording
 from lookwho.outputs.terminal import progress_bar
 from lookwho.scoring.turns import Alignment
-from lookwho.training.fusion import LabelledCues
+from lookwho.training.cues import LabelledCues
 from lookwho.training.labelled import Labelled, Seen, speakers_by_tick, tick_at
 
 UNSEEN = "(out of view)"

@@ -107,7 +107,7 @@ def add_lips(rows: list[Row], candidates: list[Candidate]) -> None:
             if report.lips is not None:
                 lips = np.clip(report.lips, -6, 6) / 3
                 row.update(read=1, lips_early=float(lips[:2].mean()), lips_late=float(lips[2:].mean()))
-                row["in_step"] = min(max(report.in_step, -3), 3) / 2
+                row["in_step"] = min(max(0, -3), 3) / 2
                 scores[index] = (row["lips_early"] + row["lips_late"]) / 2
             track.lips = (track.lips + scores.get(index, 0)) / 2
             track.in_step = (track.in_step + row.get("in_step", 0)) / 2

@@ -30,11 +30,13 @@ class Localiser:
         if sound is None or sound.samples is None or sound.lost_s > TICK_S - 1e-3:
             return [Hearing(inputs.tick, own_voice=sound is not None and sound.own_voice)]
         samples = declipped(np.nan_to_num(sound.samples, posinf=0, neginf=0))
-        mono = self._leveller(self._mixer(samples), after_speech=self._after_speech)
+        mono = self._leveller(mixed := self._mixer(samples), after_speech=self._after_speech)
+        gain = float(mono.std() / (mixed.std() + 1e-9)) or 1.0
         speech = self._detector(mono)
         self._after_speech = bool(speech.max() > 0.5)
-        lips = self._lips_sound(mono) if self._lips_sound else None
-        return [Hearing(inputs.tick, speech, self._direction(samples, speech), mono, lips, sound.own_voice)]
+        lips, articulation = self._lips_sound(mono) if self._lips_sound else (None, None)
+        direction = self._direction(samples, speech)
+        return [Hearing(inputs.tick, speech, direction, mono, lips, sound.own_voice, articulation, gain)]
 
     def _direction(self, samples: Floats, speech: Floats) -> Floats | None:
         if self._finder is None or len(samples) == 1:

@@ -1,7 +1,10 @@
 """What is heard in a block."""
 
 from lookwho.core.messages.arrays import Floats
-from lookwho.core.messages.base import Message
+from lookwho.core.messages.base import Message, Record
+
+SIGNALS = 8  # in each frame of `articulation`
+LANES = 3  # voices that the segmentation model tells apart within one window
 
 
 class Hearing(Message, frozen=True):
@@ -14,6 +17,19 @@ class Hearing(Message, frozen=True):
     mono: Floats | None = None  # the block as one channel
     lips_sound: Floats | None = None  # what the lip reader needs of the sound, computed once for all faces
     own_voice: bool = False
+    articulation: Floats | None = None  # frames x signals, to compare with `FaceReport.articulation`
+    gain: float = 1.0  # by which `mono` was raised to its steady loudness
+
+
+class VoiceSegment(Record, frozen=True):
+    """A stretch of one voice. Two may run at once."""
+
+    start_s: float
+    end_s: float
+    lane: int | None  # segments close in time are likely to be of one voice if their lanes are the same
+    embedding: Floats | None  # of the part in which no other voice is heard
+    embedded_s: float  # the length of that part
+    speech: float = 1.0
 
 
 class Voice(Message, frozen=True):
@@ -23,3 +39,5 @@ class Voice(Message, frozen=True):
     embedding: Floats | None = None  # neural engine
     candidates: dict[str, float] | None = None  # classic engine: the likeliest enrolled people
     features: Floats | None = None  # classic engine: this block's cepstra, from which guests are learned
+    segments: tuple[VoiceSegment, ...] = ()  # those that have just been settled, some seconds back
+    settled_s: float = 0.0  # now and then: no segment that starts before this time is still to come

@@ -34,7 +34,7 @@ class Crops(Message, frozen=True):
     colour: Image  # the last frame again, coarser
     neighbours: tuple[Box, ...] = ()  # where the other faces are expected
     lips_sound: Floats | None = None
-    read_above: float | None = None  # read the lips if the mouth moves this much; None for not at all
+    read: bool = False  # whether the lips are to be read
     speaking: float = 0.0  # fusion's latest belief: under overload the least likely go unread first
     identify: bool = False  # fusion wants another embedding
     cut: bool = False
@@ -57,7 +57,7 @@ class FaceReport(Message, frozen=True):
     embedding: Floats | None = None  # now and then; one row as the engine's `FaceEmbedder` makes them
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
     box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show
-    in_step: float = 0.0  # with `lips`, the log likelihood ratio that this mouth makes the sound
+    articulation: Floats | None = None  # with `lips`, frames x signals that follow the sound of this mouth
 
 
 class PictureRequest(Message, frozen=True):

@@ -25,10 +25,11 @@ class Model(NamedTuple):
     licence: str
     folder_url: str
     sha256: str
+    published_as: str | None = None  # where the publisher's name for the file says nothing
 
     @property
     def url(self) -> str:
-        return f"{self.folder_url}/{self.file}"
+        return f"{self.folder_url}/{self.published_as or self.file}"
 
 
 MODELS = {
@@ -55,6 +56,13 @@ MODELS = {
         "MIT",
         f"{_GITHUB}/snakers4/silero-vad/806dcba3f0b5d95282d0889a074954a2f8c6397b/src/silero_vad/data",
         "1a153a22f4509e292a94e67d6f9b85e8deb25b4988682b7e174c65279d8788e3",
+    ),
+    "segmentation": Model(
+        "pyannote-segmentation-3.0.onnx",
+        "MIT",
+        f"{_HUB}/onnx-community/pyannote-segmentation-3.0/resolve/733a93b6473d019a773298e08cefa686894b1854/onnx",
+        "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+        "model.onnx",
     ),
     "lrasd": Model(
         "finetuning_TalkSet.model",
@@ -86,7 +94,7 @@ class MissingModels(Failure):
 
 
 def needed_models(settings: Settings) -> list[str]:
-    engine = ["yunet", "sface", "campplus", "silero"] if settings.engine == "neural" else []
+    engine = ["yunet", "sface", "campplus", "silero", "segmentation"] if settings.engine == "neural" else []
     return engine + {"lrasd": ["lrasd"], "hmm": ["landmarker"], "beta-binomial": []}[settings.lip_reader]
 
 
@@ -169,7 +177,8 @@ def _made_once(path: Path, make: Callable[[], bytes]) -> Path:
 def _missing(names: Sequence[str], setup: Setup, cause: str | None = None) -> MissingModels:
     files = ", ".join(MODELS[name].file for name in names)
     problem = f"cannot download {MODELS[names[0]].file} ({cause})" if cause else f"models missing: {files}"
-    urls = " ".join(MODELS[name].url for name in names)
+    models = [MODELS[name] for name in names]
+    urls = " ".join(f"{one.url} (as {one.file})" if one.published_as else one.url for one in models)
     return MissingModels(
         f"{problem}. Fetch {urls} into the folder {models_folder(setup)} .", 1 if cause else 2
     )

@@ -94,7 +94,7 @@ class CameraStage:
         size, regions = pictures[-1].size, self._regions.all
         boxes = {region.face: region.expected(tick, poses[-1], self._carry) for region in regions}
         azimuths = {face: self._heard_at(box, poses[-1]) for face, box in boxes.items()}
-        bars = self._lip_scheduler.bars(tick, hearing, azimuths, self._speaking)
+        read = self._lip_scheduler.choose(tick, hearing, azimuths, self._speaking)
         crops = []
         for region in regions:
             box, windows = boxes[region.face], region.windows(tick, poses, self._carry, cut=cut)
@@ -104,7 +104,7 @@ class CameraStage:
                     *(tick, region.slot, region.face, size, box, windows, grey, colour),
                     neighbours=tuple(boxes[r.face] for r in regions if r is not region and r.held),
                     lips_sound=hearing.lips_sound if hearing else None,
-                    read_above=bars.get(region.face),
+                    read=region.face in read,
                     speaking=self._speaking.get(region.face, 0.0),
                     identify=focus is not None and region.face in focus.identify,
                     cut=cut,

@@ -19,7 +19,6 @@ from lookwho.core.sight.identity import Identity, Match
 COAST_TICKS = 5  # how long a face that the follower misses is carried by its look alone
 COAST_LIKENESS = 0.85
 ABRUPT_LIKENESS = 0.8
-MOTION_KEPT = 0.6  # per tick: a speaker's mouth rests between words
 
 
 class Parts(NamedTuple):
@@ -67,7 +66,6 @@ class _Track:
         self._box: Box | None = None
         self._tick = -1
         self._credit = 0  # ticks for which it may still be carried unseen
-        self._activity = 0.0
         self._doubted = False  # the face may have become another's since its last embedding
 
     def report(self, crops: Crops) -> FaceReport:
@@ -95,8 +93,7 @@ class _Track:
         if not found:
             return FaceReport(crops.tick, self.face, None)
         quality = seen.quality if seen and embedding is not None else 0.0
-        lips = self._read(0.0 if self._always_read else crops.read_above, moved.motion)
-        in_step = 0.0 if lips is None else self._reader.in_step
+        lips = self._reader.read() if crops.read or self._always_read else None
         return FaceReport(
             crops.tick,
             self.face,
@@ -106,7 +103,7 @@ class _Track:
             embedding,
             quality,
             boxes[EVENT_FRAME],
-            in_step,
+            None if lips is None else self._reader.articulation,
         )
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:
@@ -116,10 +113,6 @@ class _Track:
         embedding = self._identity.embed(crops.tick, LastFrame(crops), seen, after_cut=crops.cut)
         self._doubted = False
         return embedding
-
-    def _read(self, above: float | None, motion: Floats) -> Floats | None:
-        self._activity = max(float(motion.mean()), self._activity * MOTION_KEPT)
-        return self._reader.read() if above is not None and self._activity >= above else None
 
 
 def _is_neighbour(seen: Box, crops: Crops, moved: Moved, *, held: bool) -> bool:

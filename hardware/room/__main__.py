@@ -9,6 +9,7 @@ from lookwho.hardware.media.samples import read_sound
 from lookwho.hardware.room.film import filming
 from lookwho.hardware.room.talkers import Talker, clips_in, read_talkers
 from lookwho.hardware.room.turning import scripted_poses, turning_scenario
+from lookwho.hardware.room.untidy import untidy_scenario
 from lookwho.hardware.room.variety import SceneMaterial, varied_scenario
 from lookwho.hardware.room.writing import write_recording
 
@@ -30,7 +31,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--noise", type=Path, help="a folder of noise recordings")
     parser.add_argument("--stranger", action="append", default=[], help="a talker who is never enrolled")
     parser.add_argument("--sound-only", action="store_true")
-    parser.add_argument("--turning", action="store_true", help="people all round, and a head that turns")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--turning", action="store_true", help="people all round, and a head that turns")
+    kind.add_argument("--untidy", action="store_true", help="one microphone, and the faults of real footage")
     try:
         _compose(parser.parse_args(arguments))
     except Failure as error:
@@ -55,8 +58,9 @@ def _compose(args: argparse.Namespace) -> None:
     for voice in voices if args.enrolment else ():
         _write_starts(voice, args.voices_from_s, args.enrolment / voice.name)
     picture = bool(args.talkers) and not args.sound_only
+    compose = turning_scenario if args.turning else untidy_scenario if args.untidy else varied_scenario
     for seed in range(args.seed, args.seed + args.count):
-        scenario = (turning_scenario if args.turning else varied_scenario)(material, args.seconds, seed)
+        scenario = compose(material, args.seconds, seed)
         poses = scripted_poses(scenario) if args.turning else ()
         print(
             write_recording(scenario, args.out, f"scene{seed:02}", poses=poses, picture=picture), flush=True

@@ -83,7 +83,8 @@ def portrait(person: SoundSource, time_s: float) -> Image:
     frames = _take_frames(Phrase(take.phrase.path, first * FRAME_S, take.phrase.end_s + DISSOLVE_S))
     index = round((time_s - take.start_s + take.phrase.start_s) / FRAME_S) - first
     frame = frames[min(max(index, 0), len(frames) - 1)]
-    return frame if outside_s <= 0 else _mix(frame, _resting(person, time_s), outside_s / DISSOLVE_S)
+    rest_share = max(outside_s / DISSOLVE_S, 1 - person.lip_share)
+    return frame if rest_share <= 0 else _mix(frame, _resting(person, time_s), rest_share)
 
 
 def _resting(person: SoundSource, time_s: float) -> Image:

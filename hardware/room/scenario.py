@@ -64,6 +64,7 @@ class SoundSource:
     gain_db: float = 0.0
     sway_m: float = 0.01
     known: bool = True  # false for a stranger
+    lip_share: float = 1.0  # under 1 the mouth seems to move less
 
     @property
     def name(self) -> str:
@@ -107,6 +108,8 @@ class Scenario:
     light: float = 1.0  # under 1 is dim and grainy
     frame_size: tuple[int, int] = (1280, 720)
     seed: int = 0
+    sound_delay_s: float = 0.0  # the lips run this far ahead of the sound, which the truth follows
+    band_hz: tuple[float, float] | None = None  # all that is kept of each voice, as on a telephone
 
     def __post_init__(self) -> None:
         for source in self.people + self.noises:

@@ -63,7 +63,9 @@ class Scenery:
         grain = (self._grain if colour else self._grey_grain)[shift % 251 :, shift % 241 :][
             :PORTRAIT_PX, :PORTRAIT_PX
         ]
-        face = _shown(portrait(self.scenario.people[placed.person], time_s), colour)
+        face = _shown(
+            portrait(self.scenario.people[placed.person], time_s + self.scenario.sound_delay_s), colour
+        )
         lit = cv2.addWeighted(face, self.scenario.light, grain, 1, -128)
         opacity = cut(_OPACITY, Box(*share * len(_OPACITY)), size)
         behind = canvas[top:bottom, left:right]

@@ -4,6 +4,7 @@ import functools
 import math
 
 import numpy as np
+from scipy.signal import butter, sosfilt
 
 from lookwho.core.geometry import SOUND_M_S
 from lookwho.core.messages.arrays import Floats
@@ -58,7 +59,7 @@ class Soundscape:
         pans_deg = (angles_deg + steps_deg / 2)[:, 0] * self._on_head  # in the middle of each frame
         end = first + BLOCK_SAMPLES + acoustics.HALF_TAPS
         for index, source in enumerate(self.scenario.people + self.scenario.noises):
-            dry = _dry(source, end - self._tail_fft, self._tail_fft)
+            dry = _dry(source, end - self._tail_fft, self._tail_fft, self.scenario.band_hz)
             if dry.any():
                 mix += np.fft.irfft(np.fft.rfft(dry) * self._tail(index))[:, -BLOCK_SAMPLES:]
                 spots = [source.spot(time_s + FRAME_S / 2) for time_s in frame_times_s(poses.tick)]
@@ -101,12 +102,12 @@ def _speech_level(scenario: Scenario) -> float:
     return SPEECH_RMS * math.sqrt(power)
 
 
-def _dry(source: SoundSource, first: int, count: int) -> Floats:
+def _dry(source: SoundSource, first: int, count: int, band_hz: tuple[float, float] | None) -> Floats:
     """Samples as they leave the source."""
     dry = np.zeros(count, np.float32)
     for take in source.takes_within(first / RATE_HZ - FADE_S, (first + count) / RATE_HZ + FADE_S):
         if take.audible:
-            samples = _levelled(take.phrase)
+            samples = _levelled(take.phrase, band_hz)
             offset = round((take.start_s - FADE_S) * RATE_HZ) - first
             part = samples[max(-offset, 0) : max(count - offset, 0)]
             dry[max(offset, 0) :][: len(part)] += part * _gain(source.gain_db + take.gain_db)
@@ -114,10 +115,12 @@ def _dry(source: SoundSource, first: int, count: int) -> Floats:
 
 
 @functools.lru_cache(maxsize=32)
-def _levelled(phrase: Phrase) -> Floats:
+def _levelled(phrase: Phrase, band_hz: tuple[float, float] | None) -> Floats:
     fade = round(FADE_S * RATE_HZ)
     padded = np.pad(read_samples(phrase.path), fade)
     samples = padded[round(phrase.start_s * RATE_HZ) : round(phrase.end_s * RATE_HZ) + 2 * fade]
+    if band_hz:
+        samples = sosfilt(butter(4, band_hz, "bandpass", fs=RATE_HZ, output="sos"), samples)
     from_edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
     faded = samples * np.minimum(from_edge / fade, 1)
     return np.asarray(faded * SPEECH_RMS / max(float(faded.std()), 1e-4), np.float32)

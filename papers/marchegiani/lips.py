@@ -30,7 +30,7 @@ def changed_share(mask: Image) -> float:
 
 
 class BetaBinomialReader:
-    in_step = 0.0
+    articulation = None
 
     def __init__(self, setup: Setup | None = None) -> None:
         self._faces: list[Image] = []

@@ -18,7 +18,7 @@ CATCH_UP_FRAMES = 2 * BLOCK_FRAMES  # how far back a read goes after a pause
 
 
 class HmmReader:
-    in_step = 0.0
+    articulation = None
 
     def __init__(self, setup: Setup) -> None:
         self._find_units = UnitFinder(setup)

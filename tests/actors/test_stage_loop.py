@@ -22,7 +22,7 @@ def tracker(monkeypatch):
     class Costly:
         def step(self, inputs):
             crops = inputs.one(Crops)
-            read = crops.read_above is not None
+            read = crops.read
             now.s += now.follow_s + now.lips_s * read
             return [FaceReport(crops.tick, crops.face, None, lips=np.zeros(5) if read else None)]
 
@@ -35,7 +35,7 @@ def tracker(monkeypatch):
         now.follow_s, now.lips_s, tick = follow_s, lips_s, next(ticks)
         sent.clear()
         region = ((8, 8), Box(0, 0, 1, 1), (), image, image)
-        regions = [Crops(tick, n, n, *region, read_above=0, speaking=n == SPEAKER) for n in range(6)]
+        regions = [Crops(tick, n, n, *region, read=True, speaking=n == SPEAKER) for n in range(6)]
         last = job._step(Inputs(tick, regions), now.s)
         reports = [*sent, *last]
         return {one.face for one in reports}, {one.face for one in reports if one.lips is not None}

@@ -19,11 +19,10 @@ from lookwho.core.models.inference import Network
 from lookwho.core.models.pretrained import derived_path
 from lookwho.core.models.trained import fit_of
 from lookwho.core.sight.lips.mfcc import CEPSTRA, mfcc
-from lookwho.core.sight.lips.synchrony import Synchrony
+from lookwho.core.sight.lips.synchrony import mouth_signals, sound_signals
 from lookwho.core.sight.picture import cut
 
 RECIPE = 2  # raise it when `lrasd_graphs` changes what it builds
-FEATURES = 128
 MOUTH_PX = 64
 MOUTH_SIDE, MOUTH_DROP = 0.5, 0.2  # the crop, and its centre below the face's, in sides of the face
 WINDOW_BLOCKS = 2  # what the head sees; in a longer window its score outlasts the turn
@@ -51,18 +50,21 @@ def frame_cepstra(mfcc: Floats) -> Floats:
 
 
 class SoundEncoder:
-    """The sound's half, which all faces share: for each frame of the window, FEATURES and then CEPSTRA."""
+    """The sound's half, which all faces share: features for each frame of the window, and its signals."""
 
     def __init__(self, setup: Setup) -> None:
         self._network = network("sound", setup)
+        self._fit = fit_of("synchrony", setup)
         self._overlap: Floats = np.zeros(MFCC_OVERLAP_SAMPLES, np.float32)
         self._mfcc: Floats = np.zeros((0, CEPSTRA), np.float32)
 
-    def __call__(self, mono: Floats) -> Floats:
+    def __call__(self, mono: Floats) -> tuple[Floats, Floats | None]:
         samples = np.concatenate([self._overlap, mono])
         self._overlap = samples[-MFCC_OVERLAP_SAMPLES:]
         self._mfcc = np.vstack([self._mfcc, mfcc_of(samples)])[-WINDOW_FRAMES * MFCC_PER_FRAME :]
-        return np.hstack([self._network(mfcc=self._mfcc)[0], frame_cepstra(self._mfcc)])
+        features = self._network(mfcc=self._mfcc)[0]
+        whole = len(features) == WINDOW_FRAMES
+        return features, sound_signals(frame_cepstra(self._mfcc), self._fit) if whole else None
 
 
 class PictureEncoder:
@@ -87,7 +89,8 @@ class LrAsdReader:
 
     def __init__(self, setup: Setup) -> None:
         self._picture, self._head = network("picture", setup), network("head", setup)
-        self._synchrony = Synchrony(fit_of("synchrony", setup))
+        self._fit = fit_of("synchrony", setup)
+        self.articulation: Floats | None = None
         self._encoder = PictureEncoder(self._picture)
         self._unread: deque[tuple[Sequence[Image], Sequence[Box]]] = deque(maxlen=WINDOW_BLOCKS)
         self._read: deque[tuple[Image, Floats]] = deque(maxlen=WINDOW_BLOCKS)  # mouths and their features
@@ -100,26 +103,21 @@ class LrAsdReader:
             self._read.clear()
         self._unread.append((frames, boxes))
         self._sound, self._log_odds = sound, None
-        self._synchrony.hear(None if sound is None else sound[-BLOCK_FRAMES:, FEATURES:])
 
     def read(self) -> Floats | None:
         whole = len(self._read) + len(self._unread) >= WINDOW_BLOCKS
         if self._unread and whole and self._sound is not None and len(self._sound) == WINDOW_FRAMES:
-            self._log_odds = self._score(self._sound[:, :FEATURES])
+            self._log_odds = self._score(self._sound)
         return self._log_odds
 
-    @property
-    def in_step(self) -> float:
-        return self._synchrony.evidence
-
     def _score(self, sound: Floats) -> Floats:
-        new = len(self._unread) * BLOCK_FRAMES
         while self._unread:
             block = np.stack([mouth_of(*seen) for seen in zip(*self._unread.popleft(), strict=True)])
             self._read.append((block, self._encoder(block)))
         mouths, picture = (np.concatenate(blocks) for blocks in zip(*self._read, strict=True))
-        (logits,) = self._head(sound=np.ascontiguousarray(sound), picture=picture)
-        return self._synchrony.weigh(logits[:, 1] - logits[:, 0], mouths[-new - 1 :])[-BLOCK_FRAMES:]
+        (logits,) = self._head(sound=sound, picture=picture)
+        self.articulation = mouth_signals(mouths, self._fit)
+        return (logits[:, 1] - logits[:, 0])[-BLOCK_FRAMES:]
 
 
 def network(part: str, setup: Setup, side_px: int = MOUTH_PX) -> Network:
