@@ -77,6 +77,10 @@ class DeadlineQueue(Mailbox):
             awaited = [(Hearing, None)]  # with everyone gone, keep to the clock
         return max((self._gives_up_s(kind, came_s, self._live) for kind, _ in awaited), default=-math.inf)
 
+    def holds_before(self, tick: int) -> bool:
+        """Whether an earlier tick is still to be taken."""
+        return (due := self._next()) is not None and due < tick
+
     def open(self) -> tuple[Inputs, float | None]:
         """The next tick's inputs, and when they began to come."""
         tick = self._next()

@@ -79,4 +79,5 @@ class ActorReport(msgspec.Struct):
     present: bool | None = None  # whether a device is there; said once
     picture_size: tuple[int, int] | None = None  # said once
     last_tick: int | None = None  # of an input that has ended
+    finished: Batch | None = None  # a stage's answer to `Finish`
     fault: Fault | None = None

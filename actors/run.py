@@ -14,20 +14,24 @@ from typing import NamedTuple, Self
 
 from lookwho.actors.cluster import ray_session
 from lookwho.actors.protocol import ActorReport, Health
+from lookwho.actors.supervised import LOSSLESS_PATIENCE_S
 from lookwho.actors.supervisor import Supervisor
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.geometry import Bearing
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S, block_at, tick_end_s
-from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.fusion import LastPass, Verdict
 from lookwho.core.messages.inputs import Poses
-from lookwho.core.messages.orders import Steering, Talking
+from lookwho.core.messages.orders import Finish, Steering, Talking
 from lookwho.core.messages.setup import Setup
+from lookwho.core.parts import Inputs
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.devices.source import Sources
 
 log = logging.getLogger(__name__)
 
 UNREAD_TICKS = 3000  # ten minutes of events wait for a slow reader; then the oldest go
+FLUSH_S, LAST_PASS_S = 1.0, 5.0  # how long a run that has ended waits for the voice stage, and for fusion
 
 
 class Figures(NamedTuple):
@@ -37,7 +41,7 @@ class Figures(NamedTuple):
 
 
 class LiveRun:
-    """Entering starts the actors and waits until they are warm; leaving ends them.
+    """Entering starts the actors and waits until they are warm; leaving makes the last pass and ends them.
 
         with LiveRun(setup, sources) as run:
             for verdict in run: ...
@@ -55,7 +59,9 @@ class LiveRun:
         lossless: bool = False,
         watch: Sequence[type[Message]] = (),
         tap: Callable[[Message], None] = lambda message: None,
+        timeline: Timeline | None = None,
     ) -> None:
+        self.timeline = timeline or Timeline(setup.settings.fusion.bridge_s)  # it waits for no reader
         self.record: Path | None = None  # set it before entering, to keep sound, picture and poses there
         self.has_head = sources.head is not None and sources.head.steerable
         self.pose: Bearing | None = None  # the latest
@@ -70,7 +76,8 @@ class LiveRun:
         self._changed = threading.Condition()
         self._unread: deque[Verdict] = deque(maxlen=UNREAD_TICKS)
         self._tick = self._read_tick = 0  # of the last event to come, and the last to be read
-        self._over = False
+        self._stopping = self._over = False
+        self._answers: dict[str, Sequence[Message]] = {}  # to `Finish`, by stage
         self._error: Exception | None = None
         self._present: dict[str, bool] = {}
         self._last_tick = sys.maxsize  # until the input has ended
@@ -119,10 +126,8 @@ class LiveRun:
             raise self._error
 
     def stop(self) -> None:
-        """Ends the iteration, from any thread."""
-        with self._changed:
-            self._over = True
-            self._changed.notify_all()
+        """Ends the iteration after the last pass, from any thread."""
+        self._stopping = True
 
     def send(self, actor: str, message: Message, *, standing: bool = False) -> bool:
         """Adds a message to a stage's next inputs, or to a device's inbox. False while that actor is down.
@@ -185,24 +190,46 @@ class LiveRun:
 
     def _supervise(self) -> None:
         try:
-            while not self._over:
+            while not self._stopping and self._tick < self._last_tick:
                 self._poll()
+            if not self._lossless or self._tick >= self._last_tick:
+                self._make_last_pass()
         except Exception as error:
             self._error = error
-        self.stop()
+        with self._changed:
+            self._over = True
+            self._changed.notify_all()
+
+    def _make_last_pass(self) -> None:
+        voice = self._finish("voice", [], FLUSH_S)
+        if last_pass := Inputs(0, self._finish("fusion", voice, LAST_PASS_S)).one(LastPass):
+            self.timeline.apply(last_pass)
+        else:
+            log.warning("the last pass was not made in time: the timeline stays as it stood")
+
+    def _finish(self, stage: str, given: Sequence[Message], patience_s: float) -> Sequence[Message]:
+        """The stage's answer to `Finish`. Empty if it is down or too slow, which only a live run allows."""
+        finish = Finish(max([self._tick + 1, *(message.tick for message in given)]))
+        give_up_s = time.monotonic() + (LOSSLESS_PATIENCE_S if self._lossless else patience_s)
+        if self._supervisor.tell(stage, *given, finish):
+            while stage not in self._answers and time.monotonic() < give_up_s:
+                self._poll()
+        if self._lossless and stage not in self._answers:
+            raise Failure(f"the {stage} actor hung")
+        return self._answers.get(stage, [])
 
     def _poll(self) -> None:
         for name, report in self._supervisor.poll(self._read_tick):
             self._note(name, report)
             for message in report.messages:
+                if isinstance(message, Verdict):  # first, so that whoever hears of it finds it there
+                    self.timeline.apply(message)
                 if isinstance(message, self._watch):
                     self._tap(message)
                 if isinstance(message, Poses):
                     self.pose = message.poses[-1]
                 if isinstance(message, Verdict):
                     self._publish(message)
-        if self._tick >= self._last_tick:
-            self.stop()
 
     def _note(self, name: str, report: ActorReport) -> None:
         for warning in report.warnings:
@@ -214,6 +241,8 @@ class LiveRun:
             self._present[name] = report.present or self._present.get(name, False)
         if report.last_tick is not None and name != "head":
             self._last_tick = min(report.last_tick, self._last_tick)
+        if report.finished is not None:
+            self._answers[name] = report.finished
         self._lost_frames += report.lost_frames
         self._lost_sound_s += report.lost_sound_s
 
@@ -222,7 +251,7 @@ class LiveRun:
         self._lost_frames += missed * BLOCK_FRAMES
         self._lost_sound_s += missed * TICK_S
         is_new, self._tick = verdict.tick > self._tick, max(verdict.tick, self._tick)
-        if not is_new or verdict.tick > self._last_tick:
+        if not is_new or verdict.tick > self._last_tick or self._stopping:
             return
         with self._changed:
             if not self._lossless and self._supervisor.origin_s is not None:

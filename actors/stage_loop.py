@@ -13,6 +13,7 @@ from lookwho.actors.report_buffer import ReportBuffer
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.hearing import Hearing
+from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.sight import Crops, View
 from lookwho.core.parts import Inputs, Remembers, Stage
 from lookwho.core.wiring import build_stage
@@ -33,6 +34,8 @@ class StageLoop:
         self._queue = DeadlineQueue(plan.role, live, has_head=plan.has_head, slack_s=plan.slack_s)
         self._changed = threading.Condition()
         self._orders: list[Message] = []
+        self._ending: Inputs | None = None  # `Finish`, and what came with it
+        self._tick = 0  # the last to be stepped
         self._origin_s = 0.0
         self._has_seen = False
         if plan.memory is not None and isinstance(self._stage, Remembers):
@@ -51,27 +54,45 @@ class StageLoop:
             self._changed.notify()
 
     def tell(self, messages: Sequence[Message]) -> None:
-        """For the next step, whatever their ticks."""
+        """For the next step, whatever their ticks. With a `Finish`, they are for the last."""
         with self._changed:
-            self._orders += messages
+            if finish := Inputs(0, messages).one(Finish):
+                self._ending = Inputs(finish.tick, messages)
+                self._changed.notify()
+            else:
+                self._orders += messages
 
     def run(self, context: DeviceContext) -> None:
         while True:
             with self._changed:
-                while (wait_s := self._queue.opens_s() - context.now_s()) > 0:
+                while not self._ends() and (wait_s := self._queue.opens_s() - context.now_s()) > 0:
                     self._changed.wait(None if wait_s == math.inf else wait_s)
+                if self._ends():
+                    break
                 inputs, came_s = self._queue.open()
                 inputs = Inputs(inputs.tick, [*inputs.messages, *self._orders])
                 self._orders = []
                 self._reports.dropped += self._queue.dropped
                 self._queue.dropped = 0
             came_s = time.monotonic() if came_s is None else came_s + context.origin_s
+            self._tick = inputs.tick
             self.on_taken(inputs.tick)
             with self._reports.busy():
                 self._send(self._step(inputs, came_s))
                 self._reports.stepped(came_s)
                 if isinstance(self._stage, Remembers) and inputs.tick % SNAPSHOT_TICKS == 0:
                     self._reports.keep(self._stage.snapshot())
+        self._finish()
+
+    def _ends(self) -> bool:
+        return self._ending is not None and not self._queue.holds_before(self._ending.tick)
+
+    def _finish(self) -> None:
+        """A long last pass is no hang: the driver decides how long to wait for it."""
+        assert self._ending
+        tick = max(self._ending.tick, self._tick + 1)  # live, the stage may have gone on meanwhile
+        given = [replace(message, tick=tick) for message in self._ending.messages]
+        self._reports.post(finished=list(self._stage.step(Inputs(tick, [*self._orders, *given]))))
 
     def _step(self, inputs: Inputs, came_s: float) -> Sequence[Message]:
         messages = self._stage.step(inputs)

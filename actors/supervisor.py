@@ -92,11 +92,11 @@ class Supervisor:
         self.origin_s = time.monotonic() + HEAD_START_S
         self._introduce(0)
 
-    def tell(self, name: str, message: Message) -> bool:
+    def tell(self, name: str, *messages: Message) -> bool:
         actor = self.actors[name]
         with contextlib.suppress(PendingCallsLimitExceeded):
             if actor.health.ready:
-                actor.handle.tell.remote(encode([message]))
+                actor.handle.tell.remote(encode(messages))
                 return True
         return False
 

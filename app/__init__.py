@@ -7,9 +7,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lookwho.api import enrol, replay
+    from lookwho.api import Replay, enrol, replay
     from lookwho.core.errors import BadInput, Failure
-    from lookwho.core.messages.fusion import Event, Face, Speaker
+    from lookwho.core.messages.fusion import Event, Face, Segment, Speaker
+    from lookwho.core.timeline.timeline import Timeline
+    from lookwho.core.timeline.turns import Turn
     from lookwho.feed import Feed
     from lookwho.live import Live
     from lookwho.updates import SpokenTurn, Update
@@ -23,17 +25,23 @@ __all__ = [
     "Failure",
     "Feed",
     "Live",
+    "Replay",
+    "Segment",
     "Speaker",
     "SpokenTurn",
+    "Timeline",
+    "Turn",
     "Update",
     "enrol",
     "replay",
 ]
 
 _HOMES = {
-    "api": ("enrol", "replay"),
+    "api": ("Replay", "enrol", "replay"),
     "core.errors": ("BadInput", "Failure"),
-    "core.messages.fusion": ("Event", "Face", "Speaker"),
+    "core.messages.fusion": ("Event", "Face", "Segment", "Speaker"),
+    "core.timeline.timeline": ("Timeline",),
+    "core.timeline.turns": ("Turn",),
     "web.server": ("Dashboard",),
     "feed": ("Feed",),
     "live": ("Live",),

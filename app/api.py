@@ -1,6 +1,6 @@
 """Enrolment and recordings from Python. The commands of the same names run the same code."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Unpack
 
@@ -9,6 +9,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import user_path
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.blocks import last_tick
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.media.recording import Recording
 from lookwho.loading import EngineOptions, Options, load_setup
 from lookwho.people.enrolment import Outcome
@@ -32,18 +33,31 @@ def enrol(
     return outcomes
 
 
-def replay(
-    path: str | Path, *, audio: str | Path | None = None, **options: Unpack[Options]
-) -> Iterator[Update]:
+class Replay(Iterator[Update]):
+    """A recording's updates. `timeline` grows with them, and is final once they have all been taken."""
+
+    def __init__(self, recording: Recording, setup: Setup) -> None:
+        self.timeline = Timeline(setup.settings.fusion.bridge_s)
+        self._updates = _updates(recording, setup, self.timeline)
+
+    def __next__(self) -> Update:
+        return next(self._updates)
+
+    def close(self) -> None:
+        """Stops early, with the timeline as it stands."""
+        self._updates.close()
+
+
+def replay(path: str | Path, *, audio: str | Path | None = None, **options: Unpack[Options]) -> Replay:
     """A recording's events, five a second. `audio` is a separate file with its sound."""
     setup = load_setup(**options)
     sound = user_path(audio) if audio else None
-    return _updates(Recording(user_path(path), setup.rig.microphones, sound), setup)
+    return Replay(Recording(user_path(path), setup.rig.microphones, sound), setup)
 
 
-def _updates(recording: Recording, setup: Setup) -> Iterator[Update]:
+def _updates(recording: Recording, setup: Setup, timeline: Timeline) -> Generator[Update, None, None]:
     builder = UpdateBuilder()
-    for sound, _, verdict in steps(recording, setup):
+    for sound, verdict in steps(recording, setup, timeline):
         builder.hear(sound)
         if verdict:
             last = recording.end_s is not None and verdict.tick == last_tick(recording.end_s)

@@ -19,6 +19,7 @@ from lookwho.core.messages.inputs import Frames, Poses, Sound
 from lookwho.core.pipeline.blocks import FrameCutter, SoundCutter, last_tick, microphone_channels
 from lookwho.core.pipeline.local import Pipeline
 from lookwho.core.sight.picture import ArrayPicture
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.loading import Options, gallery_path, load_setup
 from lookwho.people.naming import People
 from lookwho.updates import Update, UpdateBuilder
@@ -41,6 +42,7 @@ class Feed:
         setup = load_setup(**options)
         self.origin_s: float | None = None  # the timestamp at which `t` is zero
         self.robot_speaking = False  # set it while the robot itself talks
+        self.timeline = Timeline(setup.settings.fusion.bridge_s)  # final after `finish`
         self._pipeline = Pipeline(setup, lambda message: self.people.note(message))
         self._builder = UpdateBuilder()
         self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
@@ -99,11 +101,15 @@ class Feed:
             self._poses.append((time_s, pan_deg, tilt_deg))
 
     def finish(self) -> list[Update]:
-        """The input has ended: the remaining updates. Open turns end with the last."""
+        """Ends the input: the remaining updates. Open turns end with the last, and the timeline is final."""
+        if self._finished:
+            return []
         tick, self._finished = last_tick(self._end_s), True
         self._keep(self._sound_cutter.finish(tick))
         self._frames += self._frame_cutter.finish(tick)
-        return self._step(tick)
+        updates = self._step(tick)
+        self.timeline.apply(self._pipeline.finish())
+        return updates
 
     def _since_origin(self, time_s: float, *, expected: bool) -> float:
         if self._finished or not expected:
@@ -134,6 +140,7 @@ class Feed:
             sound, frames = self._sounds.popleft(), self._frames.popleft()
             self._builder.hear(sound)
             if verdict := self._pipeline.step([sound, frames, *self._poses_of(sound.tick)]):
+                self.timeline.apply(verdict)
                 updates.append(self._builder.tell(verdict, last=verdict.tick == final_tick))
         return updates
 

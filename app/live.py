@@ -76,6 +76,7 @@ class Live:
         self.people = People(setup, gallery, self.tell)
         kinds: list[type[Message]] = [*GuestBuffer.hears, Preview, *watch]
         self.actors = LiveRun(setup, sources, address=address, watch=kinds, tap=self._hear)
+        self.timeline = self.actors.timeline  # final once the iteration or the block has ended
         self._taps: tuple[tuple[tuple[type[Message], ...], Tap], ...] = ()
         self._builder = UpdateBuilder()
         self.running = False
@@ -136,7 +137,7 @@ class Live:
         self.actors.release()
 
     def stop(self) -> None:
-        """Ends the iteration, from any thread."""
+        """Ends the iteration after the last pass, from any thread."""
         self.actors.stop()
 
     def __enter__(self) -> Self:

@@ -1,14 +1,18 @@
 """From the user's files and choices to the `Setup` of a run."""
 
+import logging
 import os
+import re
 from pathlib import Path
 from typing import TypedDict
 
 from msgspec.structs import replace
 
+from lookwho.configs.fusion import MOST_SPEAKERS, Fusion
 from lookwho.configs.plugins import Plugins, is_plugin
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import EngineName, Settings
+from lookwho.core.errors import BadInput
 from lookwho.core.formats.config import read_config
 from lookwho.core.formats.paths import user_path
 from lookwho.core.formats.rigs import read_rig
@@ -16,6 +20,10 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import ensure_models
 from lookwho.core.models.trained import read_trained
 from lookwho.core.pipeline.plugins import anchored
+
+log = logging.getLogger(__name__)
+
+Speakers = int | str | tuple[int, int]  # such as 3, "2-5" or (2, 5)
 
 
 class EngineOptions(TypedDict, total=False):
@@ -29,6 +37,7 @@ class Options(EngineOptions, total=False):
 
     gallery: str | Path | bool
     rig: str | Path | Rig | None
+    speakers: Speakers | None
 
 
 def load_setup(
@@ -38,13 +47,15 @@ def load_setup(
     settings: str | Path | Settings | None = None,
     engine: EngineName | None = None,
     models: str | Path | None = None,
+    speakers: Speakers | None = None,
     fetch_models: bool = True,
 ) -> Setup:
     """`gallery` is a file, True for the default one, or False to treat everyone as a guest."""
     chosen = _settings(settings)
+    chosen = _with_speakers(replace(chosen, engine=engine or chosen.engine), speakers)
     models = models or os.environ.get("LOOKWHO_MODELS")
     setup = Setup(
-        settings=replace(chosen, engine=engine or chosen.engine),
+        settings=chosen,
         rig=_with_own_head(load_rig(rig), rig),
         models_dir=str(_path(models)) if models else None,
         trained=read_trained(Path(chosen.trained_file)) if chosen.trained_file else {},
@@ -78,6 +89,27 @@ def _settings(given: str | Path | Settings | None) -> Settings:
     plugins = Plugins(**{stage: anchored(one, folder) for stage, one in settings.plugins.chosen().items()})
     trained_file = settings.trained_file and str(folder / user_path(settings.trained_file))
     return replace(settings, plugins=plugins, trained_file=trained_file)
+
+
+def _with_speakers(settings: Settings, speakers: Speakers | None) -> Settings:
+    fusion, default = settings.fusion, Fusion()
+    least, most = (fusion.min_speakers, fusion.max_speakers) if speakers is None else _bounds(speakers)
+    if least > most:
+        raise BadInput(f"the setting fusion.min_speakers ({least}) is more than fusion.max_speakers ({most})")
+    if settings.engine == "classic" and (least, most) != (default.min_speakers, default.max_speakers):
+        log.warning("the classic engine takes no number of speakers, and goes on without it")
+    return replace(settings, fusion=replace(fusion, min_speakers=least, max_speakers=most))
+
+
+def _bounds(speakers: Speakers) -> tuple[int, int]:
+    text = "-".join(map(str, speakers)) if isinstance(speakers, tuple | list) else str(speakers)
+    found = re.fullmatch(r"(\d{1,9})(?:\s*[-\N{EN DASH}]\s*(\d{1,9}))?", text.strip())
+    least, most = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not 1 <= least <= most <= MOST_SPEAKERS:
+        raise BadInput(
+            f"the number of speakers is from 1 to {MOST_SPEAKERS}, or a range such as 2-5, not {speakers!r}"
+        )
+    return least, most
 
 
 def _with_own_head(rig: Rig, given: object) -> Rig:

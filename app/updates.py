@@ -54,8 +54,7 @@ class UpdateBuilder:
             self._turns.rename(guest, person)
             if guest in self._present_s:
                 self._present_s[person] = self._present_s.pop(guest)
-        finished = self._turns.add(event)
-        started = [turn.person for turn in self._turns.open.values() if turn.start_s > event.t - 1.5 * TICK_S]
+        started, finished = self._turns.add_event(event)
         finished += self._turns.finish() if last else []
         arrived, left = self._call_roll(verdict)
         spoken = tuple(map(self._with_sound, finished))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from lookwho.core.fusion.amending import Amending
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import LAG_TICKS
-from lookwho.core.messages.fusion import Focus, GalleryChange, GalleryHistory, Verdict
+from lookwho.core.messages.fusion import Focus, GalleryChange, GalleryHistory, LastPass, Verdict
 from lookwho.core.messages.hearing import Hearing, Voice
 from lookwho.core.messages.inputs import Frames, Poses, Sound
-from lookwho.core.messages.orders import Steering, Talking
+from lookwho.core.messages.orders import Finish, Steering, Talking
 from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import (
     Crops,
@@ -22,6 +22,7 @@ from lookwho.core.messages.sight import (
     View,
 )
 from lookwho.core.parts import Inputs, Stage
+from lookwho.core.pipeline.adapters import FusionAdapter, VoiceAdapter
 from lookwho.core.pipeline.engines import engine_for
 from lookwho.core.pipeline.plugins import load_plugin
 
@@ -39,6 +40,7 @@ STAGES: dict[str, dict[type[Message], int]] = {
 Wire = (
     Sound | Poses | Hearing | Voice | Glance | Detections | Crops | View | FaceReport | Focus | Verdict
     | GalleryChange | GalleryHistory | PictureRequest | Preview | Portrait | Steering | Talking
+    | Finish | LastPass
 )  # fmt: skip
 
 
@@ -57,7 +59,11 @@ def receivers(message: Message) -> list[Node]:
 def build_stage(stage: str, setup: Setup) -> Stage:
     plugin = setup.settings.plugins.chosen().get(stage)
     built: Stage = load_plugin(plugin)(setup) if plugin else built_in(stage, setup)
-    return Amending(built) if stage == "fusion" else built
+    needs_adapter = plugin is not None or setup.settings.engine != "neural"
+    if stage == "fusion":
+        needs_adapter = True  # the neural engine's fusion gives no revisions yet
+        return Amending(FusionAdapter(built) if needs_adapter else built)
+    return VoiceAdapter(built) if stage == "voice" and needs_adapter else built
 
 
 def built_in(stage: str, setup: Setup) -> Stage:

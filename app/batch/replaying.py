@@ -9,13 +9,16 @@ from typing import NamedTuple
 import psutil
 
 from lookwho.core.errors import BadInput, Failure
-from lookwho.core.formats.results import VIDEO, Results, Summary
+from lookwho.core.formats.results import EVENTS, VIDEO, Results, Summary, read_events
+from lookwho.core.messages.clock import tick_end_s
 from lookwho.core.messages.fusion import Verdict
-from lookwho.core.messages.inputs import Frames, Sound
+from lookwho.core.messages.inputs import Sound
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.job import Job, sample
 from lookwho.core.pipeline.local import run_blocks
 from lookwho.core.pipeline.machine import cores
+from lookwho.core.timeline.events import with_hindsight
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.media.recording import Recording
 
 log = logging.getLogger(__name__)
@@ -28,21 +31,22 @@ Progress = Callable[[float, float | None], None]  # seconds done, and the record
 
 class Step(NamedTuple):
     sound: Sound
-    frames: Frames
     verdict: Verdict | None
 
 
-def steps(recording: Recording, setup: Setup, *, two_cores: bool = True) -> Generator[Step, None, None]:
-    """The one loop that both `lookwho replay` and `lookwho.replay` run."""
-    stepped = run_blocks(recording.fitted(setup), recording.messages(), two_cores=two_cores)
+def steps(
+    recording: Recording, setup: Setup, timeline: Timeline, *, two_cores: bool = True
+) -> Generator[Step, None, None]:
+    """The one loop that both `lookwho replay` and `lookwho.replay` run. It fills in `timeline`."""
+    stepped = run_blocks(recording.fitted(setup), recording.messages(), timeline, two_cores=two_cores)
     with contextlib.closing(stepped):
-        for (sound, frames, *_), verdict in stepped:
-            assert isinstance(sound, Sound) and isinstance(frames, Frames)
-            yield Step(sound, frames, verdict)
+        for (sound, *_), verdict in stepped:
+            assert isinstance(sound, Sound)
+            yield Step(sound, verdict)
 
 
 def steps_on_actors(
-    recording: Recording, setup: Setup, address: str | None, *, pictures: bool
+    recording: Recording, setup: Setup, timeline: Timeline, address: str | None
 ) -> Generator[Step, None, None]:
     """The same steps, with the stages and faces in processes of their own."""
     from lookwho.actors.run import LiveRun
@@ -56,21 +60,21 @@ def steps_on_actors(
         return new
 
     sources = sources_for(setup.rig, recording.source, Path(recording.audio) if recording.audio else None)
-    blocks = recording.blocks() if pictures else ((s, Frames(s.tick, ())) for s in recording.sounds())
     done = -1
     actors_log.addFilter(is_new)
     try:
-        with LiveRun(setup, sources, address=address, lossless=True) as run:
+        with LiveRun(setup, sources, address=address, lossless=True, timeline=timeline) as run:
             verdicts = iter(run)
-            for sound, frames in blocks:
-                yield Step(sound, frames, next(verdicts) if sound.tick else None)
+            for sound in recording.sounds():
+                yield Step(sound, next(verdicts) if sound.tick else None)
                 done = sound.tick
+            next(verdicts, None)  # waits for the last pass
     except Failure as error:
         if isinstance(error, BadInput):
             raise
         log.warning("%s: going on in one process", error)
         # The events are the same either way, so those already given need only be passed over.
-        yield from (step for step in steps(recording, setup) if step.sound.tick > done)
+        yield from (step for step in steps(recording, setup, timeline) if step.sound.tick > done)
     finally:
         actors_log.removeFilter(is_new)
 
@@ -89,34 +93,48 @@ def run_job(
     recording = Recording(source, setup.rig.microphones, job.path_of(job.audio) if job.audio else None)
     size = recording.picture_size()
     setup = recording.fitted(setup)
-    with Results(out / job.name, setup, job.source) as results, contextlib.ExitStack() as stack:
+    with Results(out / job.name, setup, job.source) as results:
         results.extra |= {"audio": job.audio, "picture_size": size, "warnings": recording.warnings}
         results.extra |= {"source_sample": sample(source), "fingerprint": job.fingerprint}
-        video = report = None
-        if job.video:
-            from lookwho.outputs.video import AnnotatedVideo
-
-            video = stack.enter_context(AnnotatedVideo(results.working / VIDEO, size))
-        if job.report:
-            from lookwho.outputs.report.page import ReportPage
-
-            report = stack.enter_context(ReportPage(results.working, job.name, size))
         if actors:
-            made = steps_on_actors(recording, setup, address, pictures=job.video or job.report)
+            made = steps_on_actors(recording, setup, results.timeline, address)
         else:
-            made = steps(recording, setup, two_cores=two_cores)
-        for sound, frames, verdict in stack.enter_context(contextlib.closing(made)):
-            if verdict:
+            made = steps(recording, setup, results.timeline, two_cores=two_cores)
+        with contextlib.closing(made):
+            for verdict in (step.verdict for step in made if step.verdict):
                 results.add(verdict)
-            if video:
-                video.add(sound, frames, verdict.event if verdict else None, recording.end_s)
-            if report:
-                report.add(sound, frames, verdict, recording.end_s)
-            if verdict and progress:
-                progress(verdict.event.t, recording.duration_s)
+                if progress:
+                    progress(verdict.event.t, recording.duration_s)
         results.extra["duration_s"] = round(recording.end_s or 0, 3)
+        if job.video or job.report:
+            _draw(job, recording, results, size, progress)
         results.extra["warnings"] = [job.told(warning) for warning in recording.warnings]
     return results.summary
+
+
+def _draw(
+    job: Job, recording: Recording, results: Results, size: tuple[int, int] | None, progress: Progress | None
+) -> None:
+    """The video and the report show the final timeline, so they take a second reading of the media."""
+    from lookwho.outputs.report.page import ReportPage
+    from lookwho.outputs.video import AnnotatedVideo
+
+    events = with_hindsight(read_events(results.working / EVENTS), results.timeline)
+    with contextlib.ExitStack() as stack:
+        outputs: list[AnnotatedVideo | ReportPage] = []
+        if job.video:
+            outputs.append(stack.enter_context(AnnotatedVideo(results.working / VIDEO, size)))
+        if job.report:
+            outputs.append(stack.enter_context(ReportPage(results.working, job.name, size, results.timeline)))
+        event = next(events, None)
+        for sound, frames in recording.blocks():
+            due = event if event and event.t <= tick_end_s(sound.tick) else None
+            for output in outputs:
+                output.add(sound, frames, due, recording.end_s)
+            if due:
+                event = next(events, None)
+            if progress:
+                progress(tick_end_s(sound.tick), recording.duration_s)
 
 
 def gains_from_actors(job: Job, workers: int | None) -> bool:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from lookwho.commands.options import add_run_options, gallery_option, setup_from
+from lookwho.commands.options import add_run_options, add_speakers_option, gallery_option, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown, user_path
 from lookwho.core.formats.results import Results, event_line
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.setup import Setup
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.outputs.terminal import print_talk, printable
 from lookwho.web.options import add_dashboard_options, serving
 
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--record", action="store_true", help="also keep sound, picture and head poses there, for replay")
     add("--json", action="store_true", help="print each event as a line of JSON")
     add("--address", metavar="HOST:PORT", help="join this Ray cluster (default: start a private one)")
+    add_speakers_option(parser)
     add_run_options(parser)
     add_dashboard_options(parser)
 
@@ -43,13 +45,13 @@ def run(args: argparse.Namespace) -> None:
     setup = setup_from(args)
     sources = sources_for(setup.rig, args.source, args.audio)
     setup = sources.fitted(setup)
-    results = _results(args, setup) if args.out else None
 
     from lookwho.live import Live
     from lookwho.loading import gallery_path
 
     listener = Live.of(setup, sources, gallery=gallery_path(gallery_option(args)), address=args.address)
     live = listener.actors
+    results = _results(args, setup, live.timeline) if args.out else None
     try:
         with results or contextlib.nullcontext(), contextlib.ExitStack() as stack:
             if results and args.record:
@@ -61,6 +63,10 @@ def run(args: argparse.Namespace) -> None:
             )
             try:
                 _follow(listener.verdicts(), results, as_json=args.json)
+            except KeyboardInterrupt:
+                live.stop()
+                _follow(listener.verdicts(), results, as_json=args.json)  # until the last pass is made
+                raise
             finally:
                 if results:
                     actors = msgspec.to_builtins(live.health())
@@ -73,15 +79,16 @@ def run(args: argparse.Namespace) -> None:
             print_talk(results.summary)
 
 
-def _results(args: argparse.Namespace, setup: Setup) -> Results:
+def _results(args: argparse.Namespace, setup: Setup, timeline: Timeline) -> Results:
     from lookwho.batch.plan import sparing
     from lookwho.core.pipeline.job import Job, sample
 
     if args.source is None or is_url(args.source):
-        return Results(args.out / time.strftime("%Y-%m-%d_%H-%M-%S"), setup, shown(args.source or "devices"))
+        folder = args.out / time.strftime("%Y-%m-%d_%H-%M-%S")
+        return Results(folder, setup, shown(args.source or "devices"), timeline)
     path = Path(args.source).absolute()
     (job,) = sparing([Job(str(path), path.stem)], args.out)
-    results = Results(args.out / job.name, setup, args.source)
+    results = Results(args.out / job.name, setup, args.source, timeline)
     results.extra["source_sample"] = sample(path)
     return results
 

@@ -34,8 +34,14 @@ def add_rig_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_speakers_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--speakers", metavar="N|MIN-MAX", help="how many people speak, such as 3 or 2-5 (default: find out)"
+    )
+
+
 def add_run_options(parser: argparse.ArgumentParser) -> None:
-    """All of the shared options."""
+    """The gallery, the rig and the engine."""
     add_gallery_option(parser, optional=True)
     add_rig_option(parser)
     add_engine_options(parser)
@@ -57,5 +63,6 @@ def setup_from(args: argparse.Namespace, *, enrolled: bool = True, fetch_models:
         settings=given.get("settings"),
         engine=given.get("engine"),
         models=given.get("models"),
+        speakers=given.get("speakers"),
         fetch_models=fetch_models,
     )

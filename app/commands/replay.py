@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lookwho.commands.options import add_run_options, setup_from
+from lookwho.commands.options import add_run_options, add_speakers_option, setup_from
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import user_path
 
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--again", action="store_true", help="in a data set, redo the finished recordings too")
     add("--workers", type=int, metavar="N", help="recordings at once; 1 starts no Ray (default: what pays)")
     add("--address", metavar="HOST:PORT", help="use this Ray cluster")
+    add_speakers_option(parser)
     add_run_options(parser)
 
 

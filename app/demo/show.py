@@ -18,7 +18,8 @@ from lookwho.core.messages.clock import FRAME_S, TICK_S, frame_times_s
 from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Poses
 from lookwho.core.messages.setup import Setup
-from lookwho.core.timeline.turns import turns_of
+from lookwho.core.timeline.events import with_hindsight
+from lookwho.core.timeline.turns import Turn
 from lookwho.demo.floor_plan import WithPlan
 from lookwho.demo.participants import Participants, enrolled
 from lookwho.hardware.devices.pan_tilt import PanTilt
@@ -68,17 +69,17 @@ def _show(
     )
     with emulate("dynamixel") as head:
         setup = replace(setup, rig=replace(scenario.rig, head=head.settings))
-        with Results(out / NAME, setup, "the simulated room") as results:
-            run = Live.of(setup, room_sources(scenario, PanTilt()), gallery=gallery, watch=(Poses,))
+        run = Live.of(setup, room_sources(scenario, PanTilt()), gallery=gallery, watch=(Poses,))
+        with Results(out / NAME, setup, "the simulated room", run.timeline) as results:
             poses = _follow(scenario, run, results, serving)
-            events = list(read_events(results.working / EVENTS))
+            events = list(with_hindsight(read_events(results.working / EVENTS), run.timeline))
             with replacing(results.working / "truth.rttm") as path:
                 lines = (rttm_line(NAME, turn) for turn in true_turns(scenario))
                 path.write_text("".join(lines), encoding="utf-8")
             _film(scenario, poses, events, results.working / VIDEO)
     print()
     print_talk(results.summary)
-    _score(scenario, poses, events, results.summary["aliases"], strangers)
+    _score(scenario, poses, run.timeline.turns(), strangers)
     if participants.synthetic:
         _say("These people are drawn and their voices synthesised: the score says nothing about real ones.")
     _say(f"Watch it: {results.folder / VIDEO}")
@@ -140,15 +141,11 @@ def _with_plans(scenario: Scenario, frames: Frames, poses: Poses) -> Iterator[Wi
 
 
 def _score(
-    scenario: Scenario,
-    poses: Sequence[Poses],
-    events: Sequence[Event],
-    aliases: dict[str, str],
-    strangers: Sequence[str],
+    scenario: Scenario, poses: Sequence[Poses], turns: Sequence[Turn], strangers: Sequence[str]
 ) -> None:
     from lookwho.scoring.turns import score_turns
 
-    score = score_turns(true_turns(scenario), turns_of(events, aliases), strangers=strangers)
+    score = score_turns(true_turns(scenario), turns, strangers=strangers)
     delays_s = [look.delay_s for look in looks(scenario, [pose for block in poses for pose in block.poses])]
     reached_s = [delay_s for delay_s in delays_s if math.isfinite(delay_s)]
     _say(f"\nScore: the right person in {score.right_steps:.0f} of {score.steps:.0f} seconds of speech.")

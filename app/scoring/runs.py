@@ -10,10 +10,13 @@ import msgspec
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.ava import AvaFace
 from lookwho.core.formats.labels import read_rttm
-from lookwho.core.formats.results import EVENTS, RERUN, SUMMARY, TURNS, read_events, refuse_newer
+from lookwho.core.formats.results import EVENTS, RERUN, SUMMARY, TIMELINE, TURNS, read_events, refuse_newer
 from lookwho.core.formats.text import read_json
+from lookwho.core.formats.timeline_file import read_timeline
 from lookwho.core.messages.fusion import Event
-from lookwho.core.timeline.turns import Turn, turns_as_told, turns_of
+from lookwho.core.timeline.events import timeline_of
+from lookwho.core.timeline.timeline import Timeline
+from lookwho.core.timeline.turns import Turn, turns_as_told
 from lookwho.scoring.faces import scores_at
 
 log = logging.getLogger(__name__)
@@ -46,13 +49,18 @@ class Run:
     def events(self) -> Iterator[Event]:
         return read_events(self.folder / EVENTS)
 
+    def timeline(self) -> Timeline:
+        """Made from the events where none was stored: in format 1, or after a crash."""
+        path = self.folder / TIMELINE
+        return read_timeline(path) if path.exists() else timeline_of(self.events(), self.facts.aliases)
+
     def turns(self, *, causal: bool = False) -> list[Turn]:
-        """With hindsight or, if `causal`, exactly as the events told them."""
-        aliases = self.facts.aliases
+        """The timeline's, as they were written or, if `causal`, exactly as the events told them."""
+        _ = self.facts  # warns of a run that did not finish
         if causal:
             return turns_as_told(self.events())
         if not (self.folder / TURNS).exists():
-            return turns_of(self.events(), aliases)
+            return self.timeline().turns()
         return [turn for turns in read_rttm(self.folder / TURNS).values() for turn in turns]
 
     def picture_size(self) -> tuple[int, int]:

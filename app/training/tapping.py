@@ -15,7 +15,7 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.parts import Inputs
 from lookwho.core.pipeline.local import Pipeline
-from lookwho.core.timeline.turns import turns_of
+from lookwho.core.timeline.events import turns_of
 from lookwho.core.wiring import STAGES
 from lookwho.hardware.media.recording import Recording
 from lookwho.outputs.terminal import progress_bar

@@ -24,7 +24,7 @@ class PageState:
     def __init__(self, run: Live) -> None:
         self.verdict = Verdict(0, Event(0.0))
         self._run = run
-        self._ledger = Ledger()
+        self._ledger = Ledger(run.timeline)
         self._previews: deque[Preview] = deque(maxlen=OLDEST_PREVIEW_TICKS)
         self._requested_s = -math.inf
 

@@ -1,4 +1,4 @@
-"""The folder of results that `replay` and `live` write: events as they come, turns and a summary last."""
+"""The folder of results that `replay` and `live` write: events as they come, and the rest at the end."""
 
 import contextlib
 import errno
@@ -17,16 +17,17 @@ import msgspec
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.formats.text import replacing, writing
+from lookwho.core.formats.timeline_file import write_timeline
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import model_hashes
-from lookwho.core.timeline.turns import note_alias, talk_time_s, turns_of
+from lookwho.core.timeline.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 EVENTS, TURNS, SUMMARY, VIDEO = "events.jsonl", "turns.rttm", "summary.json", "annotated.mp4"
-REPORT = "report.html"
+TIMELINE, REPORT = "timeline.json", "report.html"
 RERUN = "rerun.partial"  # where a run writes while earlier results stand in its folder
 
 Summary = dict[str, Any]
@@ -57,11 +58,13 @@ class Results:
     Earlier results give way only to a complete run. Write further files into `working`, before leaving.
     """
 
-    def __init__(self, folder: Path, setup: Setup, source: str) -> None:
+    def __init__(self, folder: Path, setup: Setup, source: str, timeline: Timeline | None = None) -> None:
+        """`timeline` is that of a run which keeps its own. It is stored as it stands on leaving."""
+        self.timeline = timeline or Timeline(setup.settings.fusion.bridge_s)
         self.folder = self.working = folder
         self.extra: Summary = {}  # more fields for the summary, or other values for its own
         self.summary: Summary = {}  # once left
-        self._aliases: dict[str, str] = {}
+        self._rig_delay_s = setup.rig.microphones.delay_s
         self._end_s = 0.0
         self._about = {"source": source, **_provenance(setup)}
 
@@ -80,8 +83,7 @@ class Results:
             if (written := self._events.write(line)) < len(line):
                 self._events.truncate(self._events.tell() - written)
                 raise OSError(errno.ENOSPC, "")
-        for old, new in verdict.aliases:
-            note_alias(self._aliases, old, new)
+        self.timeline.apply(verdict)
         self._end_s = verdict.event.t
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -105,12 +107,18 @@ class Results:
             self.working.rmdir()
 
     def _conclude(self, *, complete: bool) -> None:
-        # Reading the events back keeps memory flat during a run of any length.
-        turns = turns_of(read_events(self.working / EVENTS), self._aliases)
+        timeline, found_s = self.timeline, self.timeline.sound_delay_s
+        write_timeline(self.working / TIMELINE, timeline)
         with replacing(self.working / TURNS) as path, path.open("w", encoding="utf-8") as file:
-            file.writelines(rttm_line(self.folder.name, turn) for turn in turns)
-        facts = {"complete": complete, "duration_s": self._end_s, "talk_time_s": talk_time_s(turns)}
-        self.summary = facts | {"aliases": self._aliases} | self._about | self.extra
+            file.writelines(rttm_line(self.folder.name, turn) for turn in timeline.turns())
+        facts = {
+            "complete": complete,
+            "duration_s": self._end_s,
+            "talk_time_s": timeline.talk_time_s(),
+            "aliases": timeline.aliases(),
+            "sound_delay_s": None if found_s is None else round(self._rig_delay_s + found_s, 3),
+        }
+        self.summary = facts | self._about | self.extra
         text = json.dumps(self.summary, indent=2, ensure_ascii=False, default=_ENCODER.enc_hook)
         with replacing(self.working / SUMMARY) as path:
             path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
@@ -174,7 +182,7 @@ def _claim(folder: Path) -> int:
 
 def _take_over(folder: Path) -> None:
     # The summary goes first and comes last: a folder that has one is never a mix of two runs.
-    for name in (SUMMARY, TURNS, VIDEO, REPORT):
+    for name in (SUMMARY, TIMELINE, TURNS, VIDEO, REPORT):
         (folder / name).unlink(missing_ok=True)
     for path in sorted((folder / RERUN).iterdir(), key=lambda path: path.name == SUMMARY):
         path.replace(folder / path.name)

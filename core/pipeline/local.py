@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from concurrent.futures import ThreadPoolExecutor
 
 from lookwho.core.messages.base import Message
-from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.fusion import LastPass, Verdict
+from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs, Stage
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.core.wiring import STAGES, Mailbox, Node, build_stage, receivers
 
 HEARING = ("localiser", "voice")  # they take no feedback, so they may run ahead of the rest
@@ -24,6 +26,7 @@ class Pipeline:
         """`tap` sees every message, for training and benchmarks."""
         self._setup = setup
         self._tap = tap
+        self._tick = 0
         self._stages: dict[Node, Stage] = {}
         self._mailboxes: dict[Node, Mailbox] = {}
         self._orders: dict[str, deque[Message]] = {stage: deque() for stage in STAGES if stage in stages}
@@ -39,7 +42,7 @@ class Pipeline:
     def pass_on(self, block: Iterable[Message]) -> list[Message]:
         """The block, and all that the stages made of it."""
         sent = self._post(list(block))
-        tick = sent[0].tick
+        tick = self._tick = sent[0].tick
         for stage, orders in self._orders.items():
             for node in sorted(node for node in self._mailboxes if node.stage == stage):
                 if tick in self._mailboxes[node].waiting():
@@ -47,6 +50,19 @@ class Pipeline:
                     due += [orders.popleft() for _ in range(len(orders))]
                     sent += self._post(list(self._stages[node].step(Inputs(tick, due))))
         return sent
+
+    def finish(self, ahead: "Pipeline | None" = None) -> LastPass:
+        """The last pass, once the input has ended. `ahead` has the voice stage, if this one has not."""
+        finish = Finish(self._tick + 1)
+        voice = (ahead or self)._finish_stage("voice", finish, [])
+        answer = Inputs(finish.tick, self._finish_stage("fusion", finish, voice))
+        return answer.one(LastPass) or LastPass(finish.tick)
+
+    def _finish_stage(self, stage: str, finish: Finish, given: Sequence[Message]) -> Sequence[Message]:
+        if Node(stage) not in self._stages:
+            return []
+        orders = [self._orders[stage].popleft() for _ in range(len(self._orders[stage]))]
+        return self._stages[Node(stage)].step(Inputs(finish.tick, [*given, *orders, finish]))
 
     def _post(self, messages: list[Message]) -> list[Message]:
         for message in messages:
@@ -61,15 +77,18 @@ class Pipeline:
 
 
 def run_blocks(
-    setup: Setup, blocks: Iterator[Sequence[Message]], *, two_cores: bool
+    setup: Setup, blocks: Iterator[Sequence[Message]], timeline: Timeline, *, two_cores: bool
 ) -> Generator[tuple[list[Message], Verdict | None], None, None]:
-    """Each block's messages and its verdict. Decoding and hearing mostly free the GIL, so can run ahead."""
-    ahead = Pipeline(setup, stages=HEARING)
+    """Each block's messages and its verdict. `timeline` is kept up to date, and ends with the last pass."""
+    ahead = Pipeline(setup, stages=HEARING)  # decoding and hearing mostly free the GIL
     rest = Pipeline(setup, stages=[stage for stage in STAGES if stage not in HEARING])
     heard = map(ahead.pass_on, blocks)
     with contextlib.closing(_prefetched(heard) if two_cores else (one for one in heard)) as coming:
         for messages in coming:
-            yield messages, rest.step(messages)
+            if verdict := rest.step(messages):
+                timeline.apply(verdict)
+            yield messages, verdict
+    timeline.apply(rest.finish(ahead))
 
 
 def _prefetched(blocks: Iterator[list[Message]]) -> Generator[list[Message], None, None]:

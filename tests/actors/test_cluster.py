@@ -11,6 +11,7 @@ from lookwho.core.errors import BadInput
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.pipeline.local import Pipeline
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.media.recording import Recording
 
@@ -28,6 +29,10 @@ def test_a_lossless_run_over_two_nodes_gives_the_events_of_replay(scene_setup, c
     pipeline = Pipeline(scene_setup)
     expected = [pipeline.step(block) for block in Recording(clip, scene_setup.rig.microphones).blocks()][1:]
     assert verdicts == decode(encode(expected), list[Verdict])
+    timeline = Timeline()
+    for news in [*expected, pipeline.finish()]:
+        timeline.apply(news)
+    assert run.timeline.final and run.timeline.segments() == timeline.segments()
     assert any(verdict.event.speakers for verdict in verdicts) and len(verdicts[-1].event.faces) == 5
     assert [name for name in nodes if nodes[name] != nodes["camera"]] == ["finder", "tracker-1", "tracker-2"]
     assert list((tmp_path / "lookwho/carried").glob("*/*yunet*"))

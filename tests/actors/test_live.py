@@ -79,6 +79,8 @@ def test_a_file_plays_to_its_end_and_nothing_leaves_the_machine(
     assert summary["complete"] and summary["latency_p95_s"] >= 0.12
     assert {"dropped_frames", "dropped_audio_s", "picture_size"} <= summary.keys()
 
+    assert json.loads((tmp_path / "five/timeline.json").read_text())["final"]
+
     calls = (tmp_path / "trace").read_text()
     assert "default_worker.py" in calls
     addresses = re.findall(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls)
@@ -110,6 +112,7 @@ def test_no_options_use_the_machines_microphone_and_ctrl_c_keeps_the_output(
     assert re.fullmatch(r"[\d_-]+", folder.name) and (folder / "turns.rttm").exists()
     assert len((folder / "events.jsonl").read_text().splitlines()) >= 8
     assert json.loads((folder / "summary.json").read_text())["dropped_frames"] == 0
+    assert json.loads((folder / "timeline.json").read_text())["final"]
 
 
 def test_kill_9_leaves_readable_events_no_process_and_no_password(environment, temporary, tmp_path):

@@ -28,7 +28,7 @@ def tracker(monkeypatch):
 
     monkeypatch.setattr(stage_job, "build_stage", lambda *_: Costly())
     monkeypatch.setattr(stage_job, "time", SimpleNamespace(monotonic=lambda: now.s))
-    job = stage_job.TrackerJob(Plan("tracker", Setup(), False, False, {}), ReportBuffer(), sent.extend)
+    job = stage_job.TrackerLoop(Plan("tracker", Setup(), False, False, {}), ReportBuffer(), sent.extend)
     ticks, image = iter(range(100)), np.zeros((1, 1), np.uint8)
 
     def step(follow_s, lips_s):

@@ -14,6 +14,8 @@ from lookwho.core.formats.results import read_events
 from lookwho.core.geometry import Box
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
+from lookwho.loading import load_setup
+from lookwho.scoring.runs import runs_in
 from tests.hardware.media.making import shortened
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -32,8 +34,13 @@ def clip(data):
 
 
 @pytest.fixture(scope="module")
-def updates(clip, models):
-    return list(lookwho.replay(clip, models=models))
+def replay(clip, models):
+    return lookwho.replay(clip, models=models)
+
+
+@pytest.fixture(scope="module")
+def updates(replay):
+    return list(replay)
 
 
 def events(updates):
@@ -51,9 +58,12 @@ def test_importing_is_light_and_every_name_is_there():
     assert all(getattr(lookwho, name).__name__ == name for name in lookwho.__all__)
 
 
-def test_the_command_writes_the_events_that_the_api_gives(clip, updates):
+def test_the_command_writes_the_events_that_the_api_gives(clip, replay, updates):
     assert main(["replay", str(clip), "--out", "out"]) == 0
     assert list(read_events(Path("out/bwaf7a/events.jsonl"))) == events(updates)
+    run = runs_in(Path("out"))["bwaf7a"]
+    assert replay.timeline.final and run.timeline().segments() == replay.timeline.segments()
+    assert run.turns() == replay.timeline.turns() != []
     assert [update.t for update in updates] == [round(tick / 5, 1) for tick in range(1, 16)]
 
 
@@ -81,6 +91,7 @@ def test_pushed_input_gives_the_answer_of_the_file_and_follows_the_head(clip, up
         pushed += feed.push_sound(mono[640 * index : 640 * (index + 1)], 16_000, NOON_S + time_s)
     assert len(pushed) == 14
     pushed += feed.finish()
+    assert feed.timeline.final and list(feed.timeline.talk_time_s()) == ["guest-1"] and not feed.finish()
     assert [update.t for update in pushed] == [update.t for update in updates]
     assert sum(bool(a.speakers) != bool(b.speakers) for a, b in zip(pushed, updates, strict=True)) <= 1
     assert pushed[8].speakers[0].face == pushed[8].faces[0].id
@@ -106,6 +117,22 @@ def test_a_feed_names_what_is_wrong():
     ]:
         with pytest.raises(lookwho.BadInput, match=cause):
             push()
+
+
+@pytest.mark.parametrize(("speakers", "bounds"), [(3, (3, 3)), (" 2-5", (2, 5)), ((2, 5), (2, 5))])
+def test_the_number_of_speakers_reaches_the_settings(speakers, bounds, caplog):
+    fusion = load_setup(speakers=speakers, engine="classic", gallery=False).settings.fusion
+    assert (fusion.min_speakers, fusion.max_speakers) == bounds
+    assert "the classic engine takes no number of speakers" in caplog.text
+
+
+@pytest.mark.parametrize("given", ["--speakers=0", "--speakers=5-2", "--speakers=x", "--settings=s.toml"])
+def test_an_impossible_number_of_speakers_gets_one_line(clip, given, capsys):
+    Path("s.toml").write_text("[fusion]\nmin_speakers = 5\nmax_speakers = 2")
+    for command in (["replay", str(clip), "--out", "out"], ["live", "--source", str(clip)]):
+        assert main([*command, given]) == 2
+        (line,) = capsys.readouterr().err.splitlines()
+        assert "speakers" in line
 
 
 def test_a_refused_sample_is_an_error():

@@ -18,6 +18,7 @@ from lookwho.core.formats.results import read_summary, receiving
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.pipeline.job import Job
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording
 from tests.hardware.media.making import write
@@ -172,8 +173,10 @@ class TestOnTwoNodes:
         self, cluster, setup, tmp_path, monkeypatch, caplog
     ):
         monkeypatch.setattr("lookwho.actors.run.LiveRun._publish", _dying_after(8))
-        made = [step.verdict for step in steps_on_actors(Recording(CLIP), setup, None, pictures=False)]
-        expected = [step.verdict for step in steps(Recording(CLIP), setup)]
+        far, near = Timeline(), Timeline()
+        made = [step.verdict for step in steps_on_actors(Recording(CLIP), setup, far, None)]
+        expected = [step.verdict for step in steps(Recording(CLIP), setup, near)]
+        assert far.final and far.segments() == near.segments()
         assert "going on in one process" in caplog.text
         assert encode(made) == encode(decode(encode(expected), list[Verdict | None]))
 

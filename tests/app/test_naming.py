@@ -12,7 +12,6 @@ from lookwho.core.messages.inputs import Sound
 from lookwho.core.messages.setup import Enrolled
 from lookwho.core.messages.sight import Portrait
 from lookwho.core.parts import Inputs
-from lookwho.core.timeline.turns import note_alias, resolve
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from lookwho.people.enrolment import Enroller
@@ -126,10 +125,3 @@ def test_a_successor_makes_each_change_once_whatever_the_age_of_its_snapshot(mad
     after = told(successor, changes)
     assert tuple((change.old, change.new) for change in before + after if change.old) == changes
     assert after[-1].enrolled is gallery
-
-
-def test_a_name_that_passes_to_someone_else_does_not_merge_the_two():
-    aliases = {}
-    for old, new in [("guest-1", "Ben"), ("Ben", "Cleo"), ("guest-2", "Ben")]:
-        note_alias(aliases, old, new)
-    assert [resolve(one, aliases) for one in ("guest-1", "guest-2", "Ben")] == ["Cleo", "Ben", "Ben"]

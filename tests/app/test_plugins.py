@@ -15,6 +15,20 @@ class Blind:
     def __init__(self, setup): ...
     def step(self, inputs): return [Detections(inputs.tick, ())]
 """
+STRICT = """
+from lookwho.core.messages.fusion import Event, Speaker, Verdict
+from lookwho.core.messages.hearing import Hearing, Voice
+
+class Voices:
+    def __init__(self, setup): ...
+    def step(self, inputs): return [Voice(inputs.one(Hearing).tick)]
+
+class Fusion:
+    def __init__(self, setup): ...
+    def step(self, inputs):
+        tick = inputs.one(Hearing).tick
+        return [Verdict(tick, Event(tick / 5, (Speaker("Ada", True, None, None, 1.0),) * (tick > 5)))]
+"""
 FLAKY = """
 import threading
 
@@ -39,6 +53,15 @@ def test_a_stage_is_found_beside_the_settings_that_name_it(data, tmp_path):
     assert main(["replay", *map(str, [data / "people/s11/bwaf7a.mp4", *options])]) == 0
     events = list(read_events(tmp_path / "bwaf7a/events.jsonl"))
     assert len(events) == 15 and not any(event.faces for event in events)
+
+
+def test_plugins_never_see_the_last_tick_and_get_a_timeline_from_their_events(data, tmp_path):
+    (tmp_path / "mine.py").write_text(STRICT)
+    (tmp_path / "s.toml").write_text('[plugins]\nvoice = "mine.py:Voices"\nfusion = "mine.py:Fusion"')
+    clip = data / "people/s11/bwaf7a.mp4"
+    replay = lookwho.replay(clip, settings=tmp_path / "s.toml", engine="classic", gallery=False)
+    assert len(list(replay)) == 15 and replay.timeline.final
+    assert replay.timeline.turns() == [lookwho.Turn("Ada", True, 1.0, 3.0, 1.0)]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ def report(data, models, tmp_path_factory):
     (results,) = (folder / "out").iterdir()
     assert {path.name for path in results.iterdir()} == {
         "events.jsonl",
+        "timeline.json",
         "turns.rttm",
         "summary.json",
         "report.html",

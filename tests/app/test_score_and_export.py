@@ -1,6 +1,8 @@
 import csv
 import html
 import json
+import shutil
+from pathlib import Path
 
 import pandas
 import pympi
@@ -13,7 +15,10 @@ from lookwho.configs.settings import Settings
 from lookwho.core.formats.results import Results
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict
 from lookwho.core.messages.setup import Setup
+from lookwho.hardware.cast import TALKERS_DIR
 from lookwho.outputs.exports import plain_cell
+from lookwho.scoring.runs import runs_in
+from tests.core.timeline.telling import revised
 
 ODD_NAME = "<b>Zoë</b> =1+1 李"
 FORMULA = '=HYPERLINK("x") --> & $a^$'
@@ -24,6 +29,7 @@ def write_run(folder, turns=TURNS[:2], aliases=()):
     """Each person has a face of their own, 100 pixels from the last."""
     with Results(folder, Setup(Settings(engine="classic")), "talk.mp4") as results:
         results.extra["picture_size"] = (400, 200)
+        told = []
         for tick in sorted({*range(1, 101), *(n for _, a, b in turns for n in range(5 * a + 1, 5 * b + 1))}):
             on = [start * 5 < tick <= end * 5 for _, start, end in turns]
             names = [name for name, *_ in turns]
@@ -33,7 +39,9 @@ def write_run(folder, turns=TURNS[:2], aliases=()):
             speakers = [
                 Speaker(name, True, n, None, 0.9, {"lips": 0.6}) for n, name in enumerate(names) if on[n]
             ]
-            results.add(Verdict(tick, Event(tick / 5, tuple(speakers), tuple(faces)), aliases=aliases))
+            told.append(Verdict(tick, Event(tick / 5, tuple(speakers), tuple(faces)), aliases=aliases))
+        for verdict in revised(told):
+            results.add(verdict)
     return folder
 
 
@@ -190,3 +198,23 @@ def test_bad_input_gets_one_line(tmp_path, command):
         error = command(*arguments, status=2)
         assert cause in error
         assert error.count("\n") == 1
+
+
+def test_results_in_format_1_are_scored_exported_and_replaced(command, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format-1") / "talk", tmp_path / "out/talk")
+    run = runs_in(folder)["talk"]
+    (turn,) = run.turns()
+    assert [(one.person, one.start_s, one.end_s) for one in run.timeline().turns()] == [
+        (turn.person, turn.start_s, turn.end_s)
+    ]
+    assert list(run.timeline().faces().values()) == [turn.person]
+    labels = write_rttm(tmp_path / "talk.rttm", [("ada", turn.start_s, turn.end_s)])
+    assert "0.000" in command("score", folder, labels)
+    for kind in ("vtt", "csv", "elan", "ava"):
+        written = Path(command("export", folder, "--format", kind).strip())
+        assert ("talk:" if kind == "ava" else turn.person) in written.read_text()
+    (tmp_path / "in").mkdir()
+    shutil.copy(TALKERS_DIR / "ada/0.mp4", tmp_path / "in/talk.mp4")
+    command("replay", tmp_path / "in", "--out", tmp_path / "out", "--engine", "classic")
+    assert json.loads((folder / "summary.json").read_text())["format"] == 2
+    assert runs_in(tmp_path / "out")["talk"].timeline().final and (folder / "turns.eaf").exists()

@@ -57,3 +57,10 @@ def test_a_guest_who_gets_a_name_keeps_their_turn_and_does_not_leave():
     assert [(t.person, t.known, t.start_s, t.end_s) for _, t in when(updates, "finished")] == [
         ("ada", True, 0, 0.8)
     ]
+
+
+def test_a_turn_that_is_reported_late_is_announced_too():
+    builder, late = UpdateBuilder(), Speaker("ada", True, None, None, 0.8, unreported_s=1.2)
+    updates = [builder.tell(Verdict(10, Event(2.0, (late,)))), *builder.conclude()]
+    assert when(updates, "started") == [(2.0, "ada")]
+    assert [(turn.person, turn.start_s) for _, turn in when(updates, "finished")] == [("ada", 0.6)]

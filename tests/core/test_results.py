@@ -1,9 +1,7 @@
-import gc
 import json
 import resource
 import subprocess
 import sys
-import tracemalloc
 from urllib.parse import unquote
 
 import pytest
@@ -11,16 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from lookwho.configs.rig import Camera, Rig
+from lookwho.configs.rig import Camera, Microphones, Rig
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.results import Results, read_events
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.messages.clock import tick_end_s
-from lookwho.core.messages.fusion import Event, Speaker, Verdict
+from lookwho.core.messages.fusion import Event, LastPass, Revision, Segment, Speaker, Verdict
 from lookwho.core.messages.setup import Setup
-from lookwho.core.timeline.turns import Turn, resolve, turns_as_told, turns_of
+from lookwho.core.timeline.events import turns_of
+from lookwho.core.timeline.turns import Turn, resolve, turns_as_told
 from lookwho.scoring.runs import runs_in
+from tests.core.timeline.telling import revised
 
 SETUP = Setup(Settings(engine="classic"))
 
@@ -32,11 +32,15 @@ def verdict(tick, *people, aliases=()):
 
 def run(folder, *verdicts, error=None):
     with Results(folder, SETUP, "a.mp4") as results:
-        for each in verdicts:
+        for each in revised(verdicts):
             results.add(each)
         if error:
             raise error
     return results.summary
+
+
+def saved(folder):
+    return runs_in(folder)[folder.name]
 
 
 def contents(folder):
@@ -110,11 +114,42 @@ def test_the_summary_has_model_hashes_and_extra_figures_but_no_password(tmp_path
     assert "secret" not in text
 
 
+def test_a_name_that_passes_to_another_guest_leaves_the_first_their_turns(tmp_path):
+    summary = run(
+        tmp_path,
+        verdict(1, "guest-1"),
+        verdict(2, "Ada", aliases=(("guest-1", "Ada"),)),
+        verdict(3, "Bob", aliases=(("Ada", "Bob"),)),
+        verdict(4, "guest-2"),
+        verdict(5, "Ada", aliases=(("guest-2", "Ada"),)),
+    )
+    assert summary["talk_time_s"] == {"Bob": 0.6, "Ada": 0.4}
+    assert [(turn.person, turn.start_s) for turn in saved(tmp_path).turns()] == [("Bob", 0), ("Ada", 0.6)]
+
+
+def test_the_last_pass_takes_a_name_back_and_finds_the_delay(tmp_path):
+    setup, said = (
+        replace(SETUP, rig=Rig(microphones=Microphones(delay_s=0.1))),
+        Segment(1, 0, 0.17, "Ada", 1, 3),
+    )
+    with Results(tmp_path, setup, "a") as results:
+        results.add(replace(verdict(1, "Ada"), revision=Revision((said,), faces=((3, "Ada"),))))
+        said = replace(said, person="guest-1")
+        results.timeline.apply(LastPass(2, (), Revision((said,), None, ((3, "guest-1"),), 0.2)))
+    assert [name for name, content in contents(tmp_path).items() if b"Ada" in content] == ["events.jsonl"]
+    assert (results.summary["sound_delay_s"], results.summary["format"]) == (0.3, 2)
+    stored = saved(tmp_path).timeline()
+    assert (stored.segments(), stored.faces(), stored.final) == ([said], {3: "guest-1"}, True)
+    assert stored.turns() == saved(tmp_path).turns()
+
+
 def test_ctrl_c_keeps_the_output(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, verdict(1, "ada"), error=KeyboardInterrupt)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["talk_time_s"] == {"ada": 0.2} and not summary["complete"]
+    assert summary["sound_delay_s"] is None
+    assert [segment.person for segment in saved(tmp_path).timeline().segments()] == ["ada"]
 
 
 def test_earlier_results_give_way_only_to_a_complete_run(tmp_path):
@@ -139,7 +174,7 @@ def test_a_run_that_fails_at_once_leaves_nothing(tmp_path):
 
 def test_results_of_a_newer_version_are_neither_read_nor_replaced(tmp_path):
     run(tmp_path, verdict(1, "ada"))
-    (tmp_path / "summary.json").write_text('{"format": 2}')
+    (tmp_path / "summary.json").write_text('{"format": 3}')
     before = contents(tmp_path)
     for use in (run, runs_in):
         with pytest.raises(BadInput, match="newer lookwho"):
@@ -176,14 +211,3 @@ def test_a_full_disk_leaves_whole_lines(tmp_path):
     done = child(tmp_path, "pass", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)))
     assert f"cannot write {tmp_path / 'events.jsonl'}: No space left" in done.stderr
     assert len([json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]) > 50
-
-
-def test_an_hour_of_events_takes_no_memory(tmp_path):
-    with Results(tmp_path, SETUP, "a") as results:
-        tracemalloc.start()
-        for tick in range(1, 18_000):
-            results.add(verdict(tick, "ab"[tick // 10 % 2]))
-        gc.collect()  # empties Python's own lists of spare tuples
-        held, _ = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-    assert held < 50_000

@@ -8,14 +8,14 @@ from pathlib import Path
 from string import Template
 from typing import Self
 
-from lookwho.core.formats.results import EVENTS, REPORT, read_events
+from lookwho.core.formats.results import REPORT
 from lookwho.core.formats.text import replacing
 from lookwho.core.geometry import Box
 from lookwho.core.messages.clock import EVENT_FRAME
-from lookwho.core.messages.fusion import Verdict
+from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.sight.photographer import portrait
-from lookwho.core.timeline.turns import note_alias, resolve, talk_time_s, turns_of
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.outputs.video import BLANK_SIZE, AnnotatedVideo
 
 HERE = Path(__file__).parent
@@ -29,18 +29,17 @@ SETTLED_TICKS = 5  # a face that has just appeared may be half in the frame, or 
 
 
 class ReportPage:
-    """A context manager that takes a run block by block, inside `Results`. The file is owner-only."""
+    """A context manager that takes a finished run block by block, in `Results`. The file is owner-only."""
 
-    def __init__(self, folder: Path, title: str, size: tuple[int, int] | None) -> None:
+    def __init__(self, folder: Path, title: str, size: tuple[int, int] | None, timeline: Timeline) -> None:
         """`folder` is the results' working folder, and `size` that of the pictures."""
-        self._folder, self._title = folder, title
+        self._folder, self._title, self._timeline = folder, title, timeline
         self._video_path = folder / ".partial-report.mp4"
         width, height = size or BLANK_SIZE
         scale = min(VIDEO_PX / max(width, height), 1)
         self._video = AnnotatedVideo(
             self._video_path, (round(width * scale), round(height * scale)), VIDEO_CRF
         )
-        self._aliases: dict[str, str] = {}
         self._pictures: dict[str, tuple[float, bytes]] = {}
         self._ages: dict[tuple[int, str], int] = {}
         self._end_s = 0.0
@@ -49,14 +48,13 @@ class ReportPage:
         self._video.__enter__()
         return self
 
-    def add(self, sound: Sound, frames: Frames, verdict: Verdict | None, end_s: float | None = None) -> None:
-        self._video.add(sound, frames, verdict.event if verdict else None, end_s)
-        if verdict is None:
+    def add(self, sound: Sound, frames: Frames, event: Event | None, end_s: float | None = None) -> None:
+        """`event` has the timeline's speakers and names."""
+        self._video.add(sound, frames, event, end_s)
+        if event is None:
             return
-        self._end_s = verdict.event.t
-        for old, new in verdict.aliases:
-            note_alias(self._aliases, old, new)
-        faces = {(face.id, face.person): Box(*face.box) for face in verdict.event.faces if face.person}
+        self._end_s = event.t
+        faces = {(face.id, face.person): Box(*face.box) for face in event.faces if face.person}
         self._ages = {key: min(self._ages.get(key, 0) + 1, SETTLED_TICKS) for key in faces}
         for (face, person), box in faces.items() if frames.pictures else ():
             worth = min(box.width, PICTURE_PX) * self._ages[face, person]
@@ -96,14 +94,10 @@ class ReportPage:
             page.write(b"</body>\n</html>\n")
 
     def _people(self) -> list[dict[str, object]]:
-        turns = turns_of(read_events(self._folder / EVENTS), self._aliases)
-        pictures = {
-            resolve(person, self._aliases): base64.b64encode(jpeg).decode()
-            for person, (_, jpeg) in sorted(self._pictures.items(), key=lambda item: item[1][0])
-        }
-        talk_s = talk_time_s(turns)
+        pictures = {person: base64.b64encode(jpeg).decode() for person, (_, jpeg) in self._pictures.items()}
+        talk_s = self._timeline.talk_time_s()
         spans: dict[str, list[tuple[float, float]]] = {person: [] for person in [*talk_s, *sorted(pictures)]}
-        for turn in turns:
+        for turn in self._timeline.turns():
             spans[turn.person].append((turn.start_s, turn.end_s))
         return [
             {"name": person, "picture": pictures.get(person), "talk_s": talk_s.get(person, 0), "turns": own}

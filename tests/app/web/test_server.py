@@ -12,8 +12,10 @@ import pytest
 import lookwho
 from lookwho.core.messages.fusion import Event, Speaker, Verdict
 from lookwho.core.messages.setup import Setup
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.devices.choice import sources_for
 from lookwho.web.ledger import MOST_PEOPLE, Ledger
+from tests.core.timeline.telling import revised
 
 NAME = "<b>Zoë</b> =1+1 李"
 
@@ -112,14 +114,14 @@ def test_a_program_gets_every_event_while_another_and_a_page_read_nothing(run):
 
 
 def test_talk_time_follows_names_and_stays_bounded():
-    ledger = Ledger()
-    for tick in range(1, 11):
-        ledger.add(said(tick, "guest-1" if tick <= 5 else "Ben"))
-    ledger.add(said(11, "Ada", aliases=(("guest-1", "Ada"),)))
-    assert ledger.talk_time_s() == {"Ada": 1.2, "Ben": 1.0}
+    ledger = Ledger(timeline := Timeline())
+    early = [said(tick, "guest-1" if tick <= 5 else "Ben") for tick in range(1, 11)]
+    for verdict in revised([*early, said(11, "Ada", aliases=(("guest-1", "Ada"),))]):
+        ledger.add(verdict)
+    assert ledger.talk_time_s() == timeline.talk_time_s() == {"Ada": 1.2, "Ben": 1.0}
     ledger.change("Ben", None)
-    ledger.add(said(12, "Ben"))  # was under way
+    ledger.add(*revised([said(12, "Ben")]))  # was under way
     assert {turn.person for turn in ledger.turns()} == ledger.talk_time_s().keys() == {"Ada"}
-    for tick in range(13, 2000):
-        ledger.add(said(tick, f"guest-{tick}"))
+    for verdict in revised(said(tick, f"guest-{tick}") for tick in range(13, 2000)):
+        ledger.add(verdict)
     assert len(ledger.talk_time_s()) == MOST_PEOPLE and len(ledger.turns()) < 310
