@@ -39,14 +39,14 @@ def draw(pixels: Image, event: Event, scale: float = 1.0) -> None:
 
 
 def _draw_unseen(pixels: Image, speakers: list[Speaker], em: int) -> None:
-    """At the lower edge, on the side that they speak from."""
-    for row, speaker in enumerate(speakers, 1):
+    """On the side that they speak from, at the upper edge, which a player's controls leave free."""
+    for row, speaker in enumerate(speakers):
         azimuth_deg, where = speaker.azimuth_deg or 0, "out of view"
         if speaker.azimuth_deg is not None:
             where += f", {abs(azimuth_deg):.0f}° {'left' if azimuth_deg > 0 else 'right'}"
         label = _label(f"{_shortened(speaker.person)} ({where})", em, lit=True)
-        x = pixels.shape[1] - label.shape[1] - em if azimuth_deg < 0 else em
-        _paste(pixels, label, x, len(pixels) - row * 2 * em)
+        x = pixels.shape[1] - label.shape[1] - 4 * em if azimuth_deg < 0 else em  # beside the dial
+        _paste(pixels, label, x, em // 2 + row * 2 * em)
 
 
 def _draw_directions(pixels: Image, azimuths_deg: list[float], em: int) -> None:

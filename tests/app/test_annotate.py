@@ -29,7 +29,8 @@ def test_only_the_speakers_face_is_lit():
 @pytest.mark.parametrize("azimuth_deg", [70, -70])
 def test_a_speaker_out_of_view_shows_on_their_side(azimuth_deg):
     lit = (drawn(Speaker("ada", True, None, azimuth_deg, 0.9)) == LIT).all(axis=2)
-    label_x, needle_x = np.nonzero(lit[180:])[1].mean(), np.nonzero(lit[:180])[1].mean()
+    label_x, needle_x = np.nonzero(lit[:, :595])[1].mean(), 595 + np.nonzero(lit[:, 595:])[1].mean()
+    assert not lit[180:].any()  # where a player has its controls
     assert (label_x < 320) == (needle_x < 615) == (azimuth_deg > 0)
 
 

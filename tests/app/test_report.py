@@ -1,10 +1,13 @@
 import shutil
+import wave
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import lookwho
 from lookwho.commands.cli import main
+from lookwho.hardware.media.samples import read_sound
 
 NAME = "<b>Zoë</b> =1+1 李</script><!--"
 
@@ -30,10 +33,10 @@ def report(data, models, tmp_path_factory):
 
 
 def position(page):
-    page.locator("video").evaluate(
+    page.locator("#player").evaluate(
         "video => new Promise(done => video.seeking ? video.onseeked = done : done()).then(() => 0)"
     )
-    return page.locator("video").evaluate("video => video.currentTime")
+    return page.locator("#player").evaluate("video => video.currentTime")
 
 
 def test_the_report_needs_nothing_else_and_seeks(report, page):
@@ -57,3 +60,21 @@ def test_the_report_needs_nothing_else_and_seeks(report, page):
     assert all(url.startswith(("blob:", "data:")) for url in page.fetched[1:])
     page.set_viewport_size({"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_sound_alone_gets_a_sound_player_and_initials_and_the_arrows_outrun_playback(data, page, tmp_path):
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((np.tile(read_sound(data / "people/s11/bwaf7a.mp4"), 4) * 32767).astype("<i2"))
+    options = ["--report", "--no-gallery", "--models", data.with_name("models"), "--out", tmp_path]
+    assert main(["replay", *map(str, [tmp_path / "a.wav", *options])]) == 0
+    page.goto((tmp_path / "a/report.html").as_uri())
+    expect(page.locator("audio")).to_have_js_property("readyState", 4)
+    expect(page.locator("li .avatar").first).to_have_text("1")
+    assert page.locator("video, img").count() == 0
+    slider = page.get_by_role("slider")
+    slider.click()
+    slider.fill("8")
+    page.locator("audio").evaluate("audio => { audio.playbackRate = 0.1; return audio.play(); }")
+    slider.press("ArrowLeft")
+    assert 3 <= position(page) < 5

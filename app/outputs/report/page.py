@@ -16,16 +16,19 @@ from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.sight.photographer import portrait
 from lookwho.core.timeline.timeline import Timeline
-from lookwho.outputs.video import BLANK_SIZE, AnnotatedVideo
+from lookwho.outputs.video import AnnotatedVideo
 
 HERE = Path(__file__).parent
 SHARED = HERE.parents[1] / "web/static"
 VIDEO_PX = 800  # the longer side
 VIDEO_CRF = 30
+UNSEEN_SIZE = (64, 36)  # of the picture that goes with sound alone, which the page does not show
 PIECE_BYTES = 3 << 20
 PICTURE_PX = 112
 BETTER = 1.2  # how much better a view must be to replace a person's picture
 SETTLED_TICKS = 5  # a face that has just appeared may be half in the frame, or misnamed
+VIDEO_PLAYER = '<video id="player" controls playsinline aria-label="The recording, with names"></video>'
+SOUND_PLAYER = '<audio id="player" controls aria-label="The recording"></audio>'
 
 
 class ReportPage:
@@ -34,8 +37,9 @@ class ReportPage:
     def __init__(self, folder: Path, title: str, size: tuple[int, int] | None, timeline: Timeline) -> None:
         """`folder` is the results' working folder, and `size` that of the pictures."""
         self._folder, self._title, self._timeline = folder, title, timeline
+        self._player = VIDEO_PLAYER if size else SOUND_PLAYER
         self._video_path = folder / ".partial-report.mp4"
-        width, height = size or BLANK_SIZE
+        width, height = size or UNSEEN_SIZE
         scale = min(VIDEO_PX / max(width, height), 1)
         self._video = AnnotatedVideo(
             self._video_path, (round(width * scale), round(height * scale)), VIDEO_CRF
@@ -81,7 +85,12 @@ class ReportPage:
         # Without a "<", no name can end the element that holds it.
         facts = json.dumps({"duration_s": self._end_s, "people": self._people()}).replace("<", "\\u003c")
         head = Template((HERE / "page.html").read_text("utf-8")).substitute(
-            policy=policy, title=html.escape(self._title), style=style, script=script, facts=facts
+            policy=policy,
+            title=html.escape(self._title),
+            style=style,
+            script=script,
+            facts=facts,
+            player=self._player,
         )
         with (
             replacing(self._folder / REPORT) as path,

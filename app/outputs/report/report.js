@@ -1,7 +1,8 @@
 // Follows common.js in the page. The video comes in pieces, since one string could not hold a long one.
 
 const { people, duration_s: length } = JSON.parse($("#facts-json").textContent);
-const video = $("video"), slider = $("#seek");
+const video = $("#player"), slider = $("#seek");
+const JUMPS_S = { ArrowLeft: -5, ArrowRight: 5 }, SLIDER_JUMPS_S = { ArrowDown: -5, ArrowUp: 5 };
 const most = Math.max(...people.map((person) => person.talk_s), 1);
 const total = people.reduce((sum, person) => sum + person.talk_s, 0);
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
@@ -25,6 +26,8 @@ function makeRow({ name, picture, talk_s: seconds, turns }) {
   row.style.setProperty("--person", colourOf(name));
   $(".name", row).textContent = $(".name", row).title = name;
   if (picture) $("img", row).src = `data:image/jpeg;base64,${picture}`;
+  write($(".initial", row), name.match(/^guest-(\d+)$/)?.[1] ?? [...name][0]);
+  $(picture ? ".initial" : "img", row).remove();
   const share = `${count(turns.length, "turn", "turns")}, ${Math.round((100 * seconds) / total)}%`;
   write($("small", row), seconds ? share : "silent");
   write($(".number", row), duration(seconds));
@@ -38,6 +41,15 @@ function makeRow({ name, picture, talk_s: seconds, turns }) {
   next.ariaLabel = `Next turn of ${name}`;
   next.onclick = () => seek((turns.find(([start]) => start > video.currentTime + 0.05) ?? turns[0])[0]);
   return row;
+}
+
+// The slider's own step suits a paused recording, but playback would overtake it.
+function jump(event) {
+  const seconds = JUMPS_S[event.key] ?? (event.target === slider && SLIDER_JUMPS_S[event.key]);
+  if (!seconds || video.paused || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  event.stopPropagation();
+  seek(Math.max(video.currentTime + seconds, 0));
 }
 
 function takePiece(element) {
@@ -57,6 +69,7 @@ for (const share of [0, 0.25, 0.5, 0.75, 1]) {
 }
 slider.max = length;
 slider.oninput = () => seek(slider.valueAsNumber);
+document.addEventListener("keydown", jump, { capture: true });
 video.ontimeupdate = follow;
 const pieces = [...document.querySelectorAll("script.video")].map(takePiece);
 video.src = URL.createObjectURL(new Blob(pieces, { type: "video/mp4" }));
