@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from lookwho.actors.batch_worker import CHUNK_BYTES, JobResult, Worker, as_text, from_text
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RayLost, RaySession
 from lookwho.actors.model_transfer import ModelTransfer
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.results import receiving
@@ -27,7 +27,7 @@ from lookwho.core.pipeline.job import Job, failure_of, stamp
 
 log = logging.getLogger(__name__)
 
-TRIES = 3  # of a recording, and of a worker's start
+TRIES = 3  # of a recording, of a worker's start, and of the private node
 POLL_S = 0.1
 NO_CORES_S = 120.0  # how long to wait for a node to return to a cluster that has lost all its cores
 
@@ -38,23 +38,24 @@ def spread(
     jobs: Sequence[Job], setup: Setup, out: Path, work: str, *, workers: int | None, address: str | None
 ) -> Generator[tuple[Job, str | None], None, None]:
     """Each job as it ends, with why it failed, if it did. `work` is as `Worker.load` takes it."""
-    with ray_session(address):
-        if not (cores := _cores()):
-            raise BadInput(f"the Ray cluster at {address} offers no cores: start a node with --num-cpus")
-        pool = _WorkerPool(jobs, setup, out, work, far=address is not None)
-        threads = [
-            threading.Thread(target=pool.attend, daemon=True)
-            for _ in range(min(workers or cores, cores, len(jobs)))
-        ]
-        try:
-            for thread in threads:
-                thread.start()
-            for _ in jobs:
-                yield pool.next_ended(threads)
-        finally:
-            pool.over.set()
-            for thread in threads:
-                thread.join()
+    left = {job.name: job for job in jobs}
+    with RaySession(address) as session:
+        for tries in range(1, TRIES + 1):
+            if not (cores := _cores()):
+                raise BadInput(f"the Ray cluster at {address} offers no cores: start a node with --num-cpus")
+            pool = _WorkerPool(session, list(left.values()), setup, out, work, far=address is not None)
+            try:
+                with pool.attended(min(workers or cores, cores, len(left))) as threads:
+                    while left:
+                        job, failure = pool.next_ended(threads)
+                        yield left.pop(job.name), failure
+                return
+            except RayLost as error:
+                if not session.private or tries == TRIES:
+                    raise Failure(f"{error}: the same command goes on from here") from error
+                log.warning("%s: starting another", str(error))
+            del pool  # and with it the old node's objects
+            session.restart()
 
 
 def _cores() -> int:
@@ -70,9 +71,12 @@ class _Lost(BaseException):
 
 
 class _WorkerPool:
-    def __init__(self, jobs: Sequence[Job], setup: Setup, out: Path, work: str, *, far: bool) -> None:
+    def __init__(
+        self, session: RaySession, jobs: Sequence[Job], setup: Setup, out: Path, work: str, *, far: bool
+    ) -> None:
         """`far` workers may share no folder with the driver."""
-        self.over = threading.Event()
+        self._over = threading.Event()
+        self._session = session
         self._out, self._far = out.absolute(), far
         self._briefing = work, ray.put(encode(setup)), ModelTransfer.pack(setup) if far else None
         self._waiting: queue.SimpleQueue[Job] = queue.SimpleQueue()
@@ -82,21 +86,35 @@ class _WorkerPool:
         for job in jobs:
             self._waiting.put(job)
 
+    @contextlib.contextmanager
+    def attended(self, workers: int) -> Iterator[list[threading.Thread]]:
+        threads = [threading.Thread(target=self._attend, daemon=True) for _ in range(workers)]
+        try:
+            for thread in threads:
+                thread.start()
+            yield threads
+        finally:
+            self._over.set()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+
     def next_ended(self, threads: Sequence[threading.Thread]) -> tuple[Job, str | None]:
         had_cores_s = time.monotonic()
         while any(thread.is_alive() for thread in threads) or not self._ended.empty():
             with contextlib.suppress(queue.Empty):
                 return self._ended.get(timeout=1)
+            self._session.check(probe=True)
             if not self._far or _cores():
                 had_cores_s = time.monotonic()
             elif time.monotonic() - had_cores_s > NO_CORES_S:
                 raise Failure("the Ray cluster has lost all its cores: the same command goes on from here")
+        self._session.check()
         raise Failure(f"no worker could start: {self._start_failure}")
 
-    def attend(self) -> None:
+    def _attend(self) -> None:
         """A worker takes a job only once it is up, so one that waits for a core holds nothing back."""
         failed_starts = 0
-        while failed_starts < TRIES and not self.over.is_set():
+        while failed_starts < TRIES and self._goes_on() and self._session.probe():
             worker = _RemoteWorker.remote()
             try:
                 version = self._get(worker.load.remote(*self._briefing))
@@ -110,13 +128,14 @@ class _WorkerPool:
             except _Over:
                 pass
             finally:
-                ray.kill(worker)
+                if self._session.probe():
+                    ray.kill(worker)
         if failed_starts == TRIES:
             log.warning("a worker could not start: %s", self._start_failure)
 
     def _serve(self, worker: Any) -> None:
         """Until the worker is lost or the run is over."""
-        while not self.over.is_set():
+        while self._goes_on():
             try:
                 job = self._waiting.get(timeout=POLL_S)
             except queue.Empty:
@@ -124,6 +143,8 @@ class _WorkerPool:
             try:
                 self._ended.put((job, failure_of(job, functools.partial(self._run, worker, job))))
             except _Lost:
+                if not self._session.probe():
+                    return
                 self._tries[job.name] += 1
                 if self._tries[job.name] < TRIES:
                     log.warning("a worker died while on %s: trying again", job.source)
@@ -159,8 +180,11 @@ class _WorkerPool:
                     while chunk := self._get(worker.read.remote(name, file.tell())):
                         file.write(chunk)
 
+    def _goes_on(self) -> bool:
+        return not (self._over.is_set() or self._session.lost)
+
     def _get(self, answer: Any) -> Any:
-        while not self.over.is_set():
+        while self._goes_on():
             try:
                 return ray.get(answer, timeout=POLL_S * 5)
             except ray.exceptions.GetTimeoutError:

@@ -8,6 +8,7 @@ one reason why Ray is pinned to one release.
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -104,11 +105,16 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
             _system_config=None if join else dict(_CONFIG),
         )
         # Linux kills Ray's servers when the thread that started them ends, so that thread is our own.
-        parent = stack.enter_context(ThreadPoolExecutor(1))
+        parent = stack.enter_context(ThreadPoolExecutor(1, initializer=_block_stop_signals))
         with _environment(_ENVIRONMENT | privacy.private_home(folder)):
             node = parent.submit(_LeanNode, params, head=join is None, shutdown_at_exit=False).result()
         stack.callback(_stop, node)
         yield node.gcs_address
+
+
+def _block_stop_signals() -> None:
+    """A service manager signals every process at once. Ray's inherit this, and wait for the driver's stop."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})
 
 
 def _reread_environment() -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RayLost, RaySession
 from lookwho.actors.protocol import ActorReport, Health
 from lookwho.actors.supervised import LOSSLESS_PATIENCE_S
 from lookwho.actors.supervisor import Supervisor
@@ -76,7 +76,7 @@ class LiveRun:
         self._changed = threading.Condition()
         self._unread: deque[Verdict] = deque(maxlen=UNREAD_TICKS)
         self._tick = self._read_tick = 0  # of the last event to come, and the last to be read
-        self._stopping = self._over = False
+        self._stopping = self._hurried = self._over = False
         self._answers: dict[str, Sequence[Message]] = {}  # to `Finish`, by stage
         self._error: Exception | None = None
         self._present: dict[str, bool] = {}
@@ -87,10 +87,10 @@ class LiveRun:
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
-            stack.enter_context(ray_session(self._address))
+            self._session = stack.enter_context(RaySession(self._address))
             watch: list[type[Message]] = [Verdict, Poses, *self._watch]
             self._supervisor = Supervisor(
-                self._setup, self._sources, watch, lossless=self._lossless, record=self.record
+                self._session, self._setup, self._sources, watch, lossless=self._lossless, record=self.record
             )
             self._supervisor.standing = self._standing
             stack.callback(self._supervisor.shut_down)
@@ -105,6 +105,8 @@ class LiveRun:
             supervisor = threading.Thread(target=self._supervise, daemon=True)
             supervisor.start()
             stack.callback(supervisor.join)
+            stack.callback(setattr, self, "_hurried", True)  # another Ctrl-C ends the wait for the last pass
+            stack.callback(self._wait_until_over)
             stack.callback(self.stop)
             self._stack = stack.pop_all()
         return self
@@ -191,7 +193,7 @@ class LiveRun:
     def _supervise(self) -> None:
         try:
             while not self._stopping and self._tick < self._last_tick:
-                self._poll()
+                self._poll_or_recover()
             if not self._lossless or self._tick >= self._last_tick:
                 self._make_last_pass()
         except Exception as error:
@@ -199,6 +201,20 @@ class LiveRun:
         with self._changed:
             self._over = True
             self._changed.notify_all()
+
+    def _wait_until_over(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._over)
+
+    def _poll_or_recover(self) -> None:
+        try:
+            self._poll()
+            return
+        except RayLost as error:
+            if self._lossless or not self._session.private:
+                raise
+            log.warning("%s: starting another", str(error))
+        self._supervisor.move_to_new_node()  # once the error has let go of the old node's objects
 
     def _make_last_pass(self) -> None:
         voice = self._finish("voice", [], FLUSH_S)
@@ -212,9 +228,11 @@ class LiveRun:
         finish = Finish(max([self._tick + 1, *(message.tick for message in given)]))
         give_up_s = time.monotonic() + (LOSSLESS_PATIENCE_S if self._lossless else patience_s)
         if self._supervisor.tell(stage, *given, finish):
-            while stage not in self._answers and time.monotonic() < give_up_s:
-                self._poll()
+            with contextlib.suppress(RayLost):
+                while stage not in self._answers and time.monotonic() < give_up_s and not self._hurried:
+                    self._poll()
         if self._lossless and stage not in self._answers:
+            self._session.check()
             raise Failure(f"the {stage} actor hung")
         return self._answers.get(stage, [])
 

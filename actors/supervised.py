@@ -98,4 +98,15 @@ class SupervisedActor:
             with contextlib.suppress(psutil.Error):
                 self._process.kill()
             self._process = None
-        ray.kill(self.handle)
+        if self.handle is not None:
+            ray.kill(self.handle)
+
+    def runs_here(self) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return self._process is not None and self._process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def abandon(self) -> None:
+        """Lets go of an actor that Ray can no longer be asked about."""
+        self.handle = self.asked = None
+        self.kill()

@@ -38,6 +38,7 @@ REMOTE_ROLES = ("finder", "tracker")  # they hold no device and read no shared c
 class Supervisor:
     def __init__(
         self,
+        session: cluster.RaySession,
         setup: Setup,
         sources: Sources,
         watch: Sequence[type[Message]],
@@ -48,6 +49,7 @@ class Supervisor:
         self.actors: dict[str, SupervisedActor] = {}
         self.origin_s: float | None = None  # `time.monotonic()` at the run's time zero
         self.standing: dict[str, Message] = {}  # by actor, what each of its successors is told first
+        self._session = session
         self._setup, self._lossless, self._record = setup, lossless, record
         devices = {"microphone": sources.sound, "camera": sources.picture, "head": sources.head}
         self._devices: dict[str, Source] = {name: one for name, one in devices.items() if one is not None}
@@ -72,6 +74,7 @@ class Supervisor:
 
     def poll(self, read_tick: int) -> list[tuple[str, ActorReport]]:
         """Waits a moment for a report, and does what is due. Raises when the run cannot go on."""
+        self._session.check()
         asked = {actor.asked: actor for actor in self.actors.values()}
         answered, _ = ray.wait(list(asked), timeout=TICK_S)
         reports = [(asked[one].name, self._read(asked[one], read_tick)) for one in answered]
@@ -85,6 +88,16 @@ class Supervisor:
             self._grow()
         return reports
 
+    def move_to_new_node(self) -> None:
+        """After the private node was lost. Each actor has a successor, as if it had died."""
+        self.shut_down()
+        for actor in self.actors.values():
+            actor.retire("lost its Ray node")
+        self._session.restart()
+        for actor in sorted(self.actors.values(), key=lambda actor: actor.name != "fusion"):
+            self._place(actor)
+        self._polled_s = time.monotonic()
+
     def ready(self) -> bool:
         return all(actor.health.ready for actor in self.actors.values())
 
@@ -95,21 +108,25 @@ class Supervisor:
     def tell(self, name: str, *messages: Message) -> bool:
         actor = self.actors[name]
         with contextlib.suppress(PendingCallsLimitExceeded):
-            if actor.health.ready:
-                actor.handle.tell.remote(encode(messages))
+            if actor.health.ready and (handle := actor.handle) and not self._session.lost:
+                handle.tell.remote(encode(messages))
                 return True
         return False
 
     def shut_down(self) -> None:
         actors = [actor for actor in self.actors.values() if actor.handle is not None]
-        with contextlib.suppress(RayError):
-            closing = [one.handle.stop.remote() for one in actors if one.plan.source and one.health.ready]
+        if devices := [one for one in actors if one.plan.source and one.health.ready and one.runs_here()]:
             patience_s = HEAD_CLOSE_S if "head" in self._devices else CLOSE_S
-            ray.wait(
-                closing, num_returns=len(closing), timeout=RECORDING_CLOSE_S if self._record else patience_s
-            )
+            with contextlib.suppress(RayError):
+                closing = [one.handle.stop.remote() for one in devices]
+                ray.wait(
+                    closing,
+                    num_returns=len(closing),
+                    timeout=RECORDING_CLOSE_S if self._record else patience_s,
+                )
+        reachable = self._session.probe()
         for actor in actors:
-            actor.kill()
+            (actor.kill if reachable else actor.abandon)()
 
     def _read(self, actor: SupervisedActor, read_tick: int) -> ActorReport:
         try:
@@ -141,6 +158,7 @@ class Supervisor:
                 handle.connect.remote(self.origin_s, first_tick, peers)
 
     def _replace(self, actor: SupervisedActor, cause: str) -> None:
+        self._session.check(probe=True)
         actor.retire(cause)
         log.warning("the %s actor %s: starting another", actor.name, cause)
         if self.origin_s is not None:
@@ -152,6 +170,7 @@ class Supervisor:
         trackers = [actor for actor in self.actors.values() if actor.plan.role == "tracker"]
         wanted = trackers_wanted(self._setup.settings.live, self._limit, self.actors["camera"].health.faces)
         if len(trackers) < wanted and self.ready():
+            self._session.check(probe=True)
             self._add_tracker()
 
     def _add_tracker(self) -> None:

@@ -1,4 +1,4 @@
-"""The one place that stops dependencies from calling other hosts. Import it before them."""
+"""Stops dependencies from calling other hosts or taking the program's signals. Import it before them."""
 
 import os
 import secrets
@@ -9,6 +9,7 @@ _OWN_HOME = "LOOKWHO_OWN_HOME"
 
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
+    RAY_DISABLE_FAILURE_SIGNAL_HANDLER="1",  # or SIGTERM dumps a stack, and aborts the program 3 s later
     RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",  # or Ray packs up the working folder, galleries included
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # or Ray aims a socket at a public server to find its address
     RAY_USAGE_STATS_ENABLED="0",

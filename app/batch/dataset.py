@@ -40,10 +40,10 @@ def is_finished(job: Job, out: Path) -> bool:
 
 def run_jobs(
     jobs: Sequence[Job], setup: Setup, out: Path, *, workers: int | None = None, address: str | None = None
-) -> dict[str, str]:
-    """By name, why each job failed that did. Without `workers`, Ray is started only where it saves time."""
+) -> Ended:
+    """Each job as it ends, with why it failed. Without `workers`, Ray is started only where it saves time."""
     if not jobs:
-        return {}
+        return
     out.mkdir(parents=True, exist_ok=True)
     if len(jobs) == 1 and (gains_from_actors(jobs[0], workers) or not address):
         ended = _here(jobs, setup, out, workers, address)
@@ -51,8 +51,7 @@ def run_jobs(
         ended = _on_workers(jobs, setup, out, workers or (None if address else default_workers()), address)
     else:
         ended = _here(jobs, setup, out, 1, None)
-    with contextlib.closing(ended):
-        return {job.name: failure for job, failure in ended if failure}
+    yield from ended
 
 
 def _here(jobs: Sequence[Job], setup: Setup, out: Path, workers: int | None, address: str | None) -> Ended:
@@ -103,7 +102,7 @@ def overview(
     media_s = talk_s = 0.0
     for job in jobs:
         row = rows[job.name] = {"state": states[job.name]}
-        if states[job.name] == "failed":
+        if states[job.name] not in ("done", "kept"):
             continue
         summary = read_summary(out / job.name)
         own_s, talk = float(summary.get("duration_s", 0)), summary.get("talk_time_s", {})

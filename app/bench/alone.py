@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RaySession
 from lookwho.actors.isolated import IsolatedActor
 from lookwho.bench.inputs import Bench, Footage
 from lookwho.bench.meter import MB, Meter, percentiles
@@ -30,7 +30,7 @@ def actors(bench: Bench, roles: Sequence[str]) -> Rows:
     clip = bench.clip()
     setup = bench.setup(clip)
     recorded = _record(clip, setup, bench.seconds)
-    with ray_session():
+    with RaySession():
         return {role: _stress(role, clip, setup, recorded) for role in roles}
 
 

@@ -1,12 +1,13 @@
 """`lookwho replay`: recordings in, a folder of results for each out."""
 
 import argparse
+import contextlib
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookwho.commands.options import add_run_options, add_speakers_option, setup_from
-from lookwho.core.errors import BadInput
+from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.paths import user_path
 
 if TYPE_CHECKING:
@@ -76,9 +77,18 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
     setup = setup_from(args)
     jobs = fingerprinted(jobs, setup)
     left = [job for job in jobs if not job.problem and (args.again or not is_finished(job, args.out))]
-    failed = run_jobs(left, setup, args.out, workers=args.workers, address=args.address)
-    failed |= {job.name: job.problem for job in jobs if job.problem}
-    states = {job.name: "kept" for job in jobs} | {job.name: "done" for job in left}
+    failed = {job.name: job.problem for job in jobs if job.problem}
+    states = {job.name: "kept" for job in jobs} | {job.name: "left" for job in left}
+    ended, cut_short = run_jobs(left, setup, args.out, workers=args.workers, address=args.address), None
+    try:
+        with contextlib.closing(ended):
+            for job, failure in ended:
+                states[job.name] = "done"
+                failed |= {job.name: failure} if failure else {}
+    except BadInput:
+        raise
+    except Failure as error:  # what was done still gets its table
+        cut_short = error
     rows, unscored = overview(jobs, setup, args.out, states | dict.fromkeys(failed, "failed"))
     print(f"{table('recording', rows)}\nResults are in {printable(str(args.out))}", flush=True)
     for line in unscored:
@@ -87,4 +97,6 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
         log.error("%d of %d recordings failed:", len(failed), len(jobs))
     for name in sorted(failed):
         log.error(printable(failed[name]))
+    if cut_short:
+        raise cut_short
     return 1 if failed or unscored else 0

@@ -4,7 +4,7 @@ import socket
 import psutil
 import pytest
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RaySession
 from lookwho.actors.node import private_node
 from lookwho.actors.run import LiveRun
 from lookwho.core.errors import BadInput
@@ -42,5 +42,5 @@ def test_a_wrong_address_is_refused_at_once():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         for address in ("127.0.0.1", f"127.0.0.1:{closed.getsockname()[1]}"):
-            with pytest.raises(BadInput, match=r"127\.0\.0\.1"), ray_session(address):
+            with pytest.raises(BadInput, match=r"127\.0\.0\.1"), RaySession(address):
                 pass

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RaySession
 from lookwho.actors.node import private_node
 from lookwho.batch.plan import plan
 from lookwho.batch.replaying import gains_from_actors, run_job, steps, steps_on_actors
@@ -157,7 +157,7 @@ def cluster(tmp_path_factory, setup):
             patch.chdir(far)
             stack.enter_context(private_node(1, join=address))
         (raylet,) = (child for child in set(psutil.Process().children()) - before if child.name() == "raylet")
-        stack.enter_context(ray_session(address))
+        stack.enter_context(RaySession(address))
         yield address, far, raylet
 
 
@@ -196,7 +196,8 @@ class TestOnTwoNodes:
         killer.start()
         monkeypatch.setattr("lookwho.actors.batch.CHUNK_BYTES", 10_000)
         monkeypatch.setattr("lookwho.actors.batch._WorkerPool._fetch", _after(killer))
-        failures = run_jobs(jobs, setup, Path("out"), address=address)
+        ended = run_jobs(jobs, setup, Path("out"), address=address)
+        failures = {job.name: failure for job, failure in ended if failure}
 
         assert list(failures) == ["bad"] and failures["bad"].startswith("bad.mp4: not a video")
         assert "a worker died" in caplog.text and list(far.glob("lookwho/carried/*/*yunet*"))
@@ -205,7 +206,12 @@ class TestOnTwoNodes:
             there = Path("out", job.name)
             assert (there / "events.jsonl").read_bytes() == Path("here/set/0/events.jsonl").read_bytes()
             assert json.loads((there / "summary.json").read_text())["source"] == job.source
-            assert sorted(p.name for p in there.iterdir()) == ["events.jsonl", "summary.json", "turns.rttm"]
+            assert sorted(p.name for p in there.iterdir()) == [
+                "events.jsonl",
+                "summary.json",
+                "timeline.json",
+                "turns.rttm",
+            ]
 
 
 def _dying_after(tick):

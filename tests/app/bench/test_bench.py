@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RaySession
 from lookwho.bench import alone, commands, stages
 from lookwho.bench.graph import soak
 from lookwho.bench.inputs import Bench, Footage
@@ -115,7 +115,7 @@ def test_a_command_is_measured_from_outside_and_its_failure_is_passed_on(bench):
 
 
 def test_real_actors_are_stressed_alone(bench):
-    with ray_session():
+    with RaySession():
         microphone, tracker = alone.actors(bench, ["microphone", "tracker"]).values()
     assert (
         microphone["rate_hz"] > 0 and tracker["cpu_ms"] > microphone["cpu_ms"] and tracker["memory_mb"] > 50
