@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from lookwho.batch.replaying import default_workers, gains_from_actors, run_job
 from lookwho.core.errors import BadInput, Failure
-from lookwho.core.formats.results import EVENTS, REPORT, TURNS, VIDEO, read_summary
+from lookwho.core.formats.results import EVENTS, REPORT, TIMELINE, TURNS, VIDEO, read_summary
 from lookwho.core.gallery.names import name_key
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.job import Job, failure_of
@@ -33,17 +33,17 @@ Ended = Generator[tuple[Job, str | None], None, None]
 
 def is_finished(job: Job, out: Path) -> bool:
     summary = read_summary(out / job.name)
-    wanted = [EVENTS, TURNS, *[VIDEO] * job.video, *[REPORT] * job.report]
+    wanted = [EVENTS, TIMELINE, TURNS, *[VIDEO] * job.video, *[REPORT] * job.report]
     same = summary.get("complete") and summary.get("fingerprint") == job.fingerprint
     return bool(same) and all((out / job.name / file).exists() for file in wanted)
 
 
 def run_jobs(
     jobs: Sequence[Job], setup: Setup, out: Path, *, workers: int | None = None, address: str | None = None
-) -> dict[str, str]:
-    """By name, why each job failed that did. Without `workers`, Ray is started only where it saves time."""
+) -> Ended:
+    """Each job as it ends, with why it failed. Without `workers`, Ray is started only where it saves time."""
     if not jobs:
-        return {}
+        return
     out.mkdir(parents=True, exist_ok=True)
     if len(jobs) == 1 and (gains_from_actors(jobs[0], workers) or not address):
         ended = _here(jobs, setup, out, workers, address)
@@ -51,8 +51,7 @@ def run_jobs(
         ended = _on_workers(jobs, setup, out, workers or (None if address else default_workers()), address)
     else:
         ended = _here(jobs, setup, out, 1, None)
-    with contextlib.closing(ended):
-        return {job.name: failure for job, failure in ended if failure}
+    yield from ended
 
 
 def _here(jobs: Sequence[Job], setup: Setup, out: Path, workers: int | None, address: str | None) -> Ended:
@@ -103,7 +102,7 @@ def overview(
     media_s = talk_s = 0.0
     for job in jobs:
         row = rows[job.name] = {"state": states[job.name]}
-        if states[job.name] == "failed":
+        if states[job.name] not in ("done", "kept"):
             continue
         summary = read_summary(out / job.name)
         own_s, talk = float(summary.get("duration_s", 0)), summary.get("talk_time_s", {})

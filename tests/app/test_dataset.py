@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lookwho.actors.cluster import ray_session
+from lookwho.actors.cluster import RaySession
 from lookwho.actors.node import private_node
 from lookwho.batch.plan import plan
 from lookwho.batch.replaying import gains_from_actors, run_job, steps, steps_on_actors
@@ -18,6 +18,7 @@ from lookwho.core.formats.results import read_summary, receiving
 from lookwho.core.messages.codec import decode, encode
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.pipeline.job import Job
+from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording
 from tests.hardware.media.making import write
@@ -156,7 +157,7 @@ def cluster(tmp_path_factory, setup):
             patch.chdir(far)
             stack.enter_context(private_node(1, join=address))
         (raylet,) = (child for child in set(psutil.Process().children()) - before if child.name() == "raylet")
-        stack.enter_context(ray_session(address))
+        stack.enter_context(RaySession(address))
         yield address, far, raylet
 
 
@@ -172,8 +173,10 @@ class TestOnTwoNodes:
         self, cluster, setup, tmp_path, monkeypatch, caplog
     ):
         monkeypatch.setattr("lookwho.actors.run.LiveRun._publish", _dying_after(8))
-        made = [step.verdict for step in steps_on_actors(Recording(CLIP), setup, None, pictures=False)]
-        expected = [step.verdict for step in steps(Recording(CLIP), setup)]
+        far, near = Timeline(), Timeline()
+        made = [step.verdict for step in steps_on_actors(Recording(CLIP), setup, far, None)]
+        expected = [step.verdict for step in steps(Recording(CLIP), setup, near)]
+        assert far.final and far.segments() == near.segments()
         assert "going on in one process" in caplog.text
         assert encode(made) == encode(decode(encode(expected), list[Verdict | None]))
 
@@ -193,7 +196,8 @@ class TestOnTwoNodes:
         killer.start()
         monkeypatch.setattr("lookwho.actors.batch.CHUNK_BYTES", 10_000)
         monkeypatch.setattr("lookwho.actors.batch._WorkerPool._fetch", _after(killer))
-        failures = run_jobs(jobs, setup, Path("out"), address=address)
+        ended = run_jobs(jobs, setup, Path("out"), address=address)
+        failures = {job.name: failure for job, failure in ended if failure}
 
         assert list(failures) == ["bad"] and failures["bad"].startswith("bad.mp4: not a video")
         assert "a worker died" in caplog.text and list(far.glob("lookwho/carried/*/*yunet*"))
@@ -202,7 +206,12 @@ class TestOnTwoNodes:
             there = Path("out", job.name)
             assert (there / "events.jsonl").read_bytes() == Path("here/set/0/events.jsonl").read_bytes()
             assert json.loads((there / "summary.json").read_text())["source"] == job.source
-            assert sorted(p.name for p in there.iterdir()) == ["events.jsonl", "summary.json", "turns.rttm"]
+            assert sorted(p.name for p in there.iterdir()) == [
+                "events.jsonl",
+                "summary.json",
+                "timeline.json",
+                "turns.rttm",
+            ]
 
 
 def _dying_after(tick):
