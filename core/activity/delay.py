@@ -16,7 +16,7 @@ KNOWN = 0.9
 AMPLE_TICKS = 40  # of talking mouths: by then a delay has usually shown
 
 # Each lag, with small ones likelier, and last that no mouth makes the sound.
-_LOG_PRIOR = np.append(-3 - np.abs(LAGS) / 5, 0)
+_LOG_PRIOR = np.append(-4.5 - np.abs(LAGS) / 5, 0)
 
 
 class Delay(NamedTuple):

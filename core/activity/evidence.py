@@ -7,7 +7,7 @@ from lookwho.core.activity.history import LIPS, MOTION, READ, SEEN, Span
 from lookwho.core.geometry import AZIMUTHS_DEG, offsets_deg
 from lookwho.core.messages.arrays import Floats, softmax
 
-MOUTH = ("seen", "read", "lips", "lips_lead", "motion", "motion_lead", "motion_rise", "idle_motion")
+MOUTH = ("seen", "read", "lips", "lips_lead", "motion", "motion_lead", "idle_motion")
 MOUTH += ("in_step", "delay_known", "delay_missing")  # fmt: skip
 DIRECTION = ("heard", "loudest", "loudest_lead")
 
@@ -26,7 +26,7 @@ def mouth_columns(span: Span, delay: Delay, shift_ticks: int) -> Floats:
     talking = np.maximum(lips + read, 0)
     columns = [
         *(seen, read, lips, _lead(lips - 2 * (read == 0)) * read),
-        *(motion, _lead(motion - (seen == 0)) * seen, motion - seen * span.usual_motion),
+        *(motion, _lead(motion - (seen == 0)) * seen),
         np.maximum(cues[:, :, MOTION], 0) @ (1 - span.speech) / ticks,
         *(span.agreement @ delay.weights / ticks, delay.sure * talking, delay.missing * talking),
     ]

@@ -31,7 +31,6 @@ class Span(Record, frozen=True):
     speech: Floats  # per tick
     cues: Floats  # faces x ticks x (SEEN, READ, LIPS, MOTION), with MOST_SHIFT_TICKS more at each end
     agreement: Floats  # faces x LAGS, of each mouth with the sound
-    usual_motion: Floats  # per face
 
 
 class _Face:
@@ -40,7 +39,6 @@ class _Face:
         self.agreement = np.zeros((TICKS, len(LAGS)), np.float32)
         self.signals = np.zeros((TICKS, BLOCK_FRAMES, SIGNALS), np.float32)
         self.azimuths_deg = np.full(TICKS, np.nan)
-        self.usual_motion = 0.0
         self.tick = 0
 
 
@@ -77,7 +75,6 @@ class CueHistory:
         own.cues[now, SEEN] = 1
         if report.motion is not None:
             own.cues[now, MOTION] = math.tanh(math.log(report.motion.mean() / MOTION_SCALE + 0.25) / 1.5)
-            own.usual_motion = float(own.cues[:, MOTION].sum() / own.cues[:, SEEN].sum())
         if report.lips is not None:
             lips = np.clip(report.lips, -CLEAREST_LIPS, CLEAREST_LIPS).mean()
             own.cues[now, READ : LIPS + 1] = 1, 2 * lips / CLEAREST_LIPS
@@ -105,7 +102,8 @@ class CueHistory:
         return found
 
     def usual_motion(self, face: int) -> float:
-        return self._faces[face].usual_motion if face in self._faces else 0.0
+        cues = self._faces[face].cues
+        return float(cues[:, MOTION].sum() / cues[:, SEEN].sum())
 
     def span(self, first: int, last: int, faces: Sequence[int]) -> Span:
         at, wide = self._at(first, last), np.arange(first - MOST_SHIFT_TICKS, last + MOST_SHIFT_TICKS + 1)
@@ -115,8 +113,7 @@ class CueHistory:
         )
         cues[:, wide > self.tick] = 0
         agreement = np.array([own.agreement[at].sum(axis=0) for own in owns]).reshape(-1, len(LAGS))
-        usual_motion = np.array([own.usual_motion for own in owns])
-        return Span(tuple(faces), self._speech[at].mean(axis=1), cues, agreement, usual_motion)
+        return Span(tuple(faces), self._speech[at].mean(axis=1), cues, agreement)
 
     @staticmethod
     def _at(first: int, last: int) -> np.ndarray:

@@ -97,7 +97,14 @@ class Segmenter:
                 elif len(run) >= 1.5 * PIECE_FRAMES:
                     segments += self._close(lane, PIECE_FRAMES)
                 if lane in speaking:
-                    run.append(_Frame(number, self._sound[number - first], len(speaking) == 1, speech[number - first]))
+                    run.append(
+                        _Frame(
+                            number,
+                            self._sound[number - first],
+                            len(speaking) == 1,
+                            float(speech[number - first]),
+                        )
+                    )
         self._settled = max(self._settled, until)
         return segments
 
@@ -106,10 +113,14 @@ class Segmenter:
         del self._runs[lane][:count]
         if len(frames) < SHORTEST_FRAMES:
             return []
-        alone = [frame.samples for frame in frames if frame.alone]
-        embedding = self._embed(np.concatenate(alone)) if len(alone) >= SHORTEST_PRINT_FRAMES else None
+        alone = [frame for frame in frames if frame.alone]
         start_s, end_s = _time_s(frames[0].number), _time_s(frames[-1].number + 1)
-        return [VoiceSegment(start_s, end_s, lane, embedding, len(alone) * FRAME_S * (embedding is not None), float(np.mean([frame.speech for frame in frames])))]
+        if len(alone) < SHORTEST_PRINT_FRAMES:
+            return [VoiceSegment(start_s, end_s, lane, None, 0.0)]
+        embedding = self._embed(np.concatenate([frame.samples for frame in alone]))
+        return [
+            VoiceSegment(start_s, end_s, lane, embedding, FRAME_S * sum(frame.speech**2 for frame in alone))
+        ]
 
 
 def _time_s(frame: int) -> float:

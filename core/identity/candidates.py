@@ -11,13 +11,12 @@ from lookwho.core.activity.speakers import Background
 from lookwho.core.geometry import Bearing
 from lookwho.core.identity.intake import PLACE_SPREAD_DEG
 from lookwho.core.identity.likeness import MOVED
-from lookwho.core.identity.persons import Cluster, Persons
+from lookwho.core.identity.persons import TELLING_S, Cluster, Persons
 from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S, VOICE, VOICE_S, track_id
 from lookwho.core.messages.arrays import Floats, unit
 from lookwho.core.messages.clock import block_end_s
 
 MOST_UNSEEN = 8
-TELLING_S = 0.7  # less speech than this cannot show that a voice is new
 DOUBT = 0.15  # a face that misses a name by less than this deserves more looks
 DOUBT_S = 2.0  # and gets them for so long
 

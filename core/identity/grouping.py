@@ -17,7 +17,7 @@ OVERLAPPING = -8.0
 SAME_LANE = 1.5
 SAME_NAME = 4.0
 APART_TICKS = 5  # of each of two mouths talking without the other
-NEAR_S = 1.0
+NEAR_S = 0.3  # after a longer pause the lanes tell little
 
 
 class Grouping(NamedTuple):

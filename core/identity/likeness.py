@@ -18,15 +18,15 @@ from lookwho.core.identity.units import (
 from lookwho.core.messages.arrays import Floats, unit
 
 # Voices are compared as a share of how alike one voice is to itself in this recording.
-SAME_VOICE = 0.66
+SAME_VOICE = 0.7
 VOICE_GAP = 0.55  # between one voice and two
-VOICE_VARIANCE, VOICE_VARIANCE_S = 0.012, 0.02  # however long they talk, and what a second of speech adds
+VOICE_VARIANCE, VOICE_VARIANCE_S = 0.02, 0.01  # however long they talk, and what a second of speech adds
 USUAL_CLARITY, USUAL_CLARITY_WEIGHT = 0.75, 4.0
 CLARITY_KEPT = 0.995
 SAME_FACE = 0.42  # a cosine
 FACE_SLOPE = 40.0
 MOVED = 0.3  # how often someone speaks from a new place
-MET_BEFORE = 2.5  # the log odds that speech is of someone who has spoken, shared among them
+MET_BEFORE = 3.0  # the log odds that speech is of someone who has spoken, shared among them
 
 
 class Likeness(msgspec.Struct):

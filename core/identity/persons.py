@@ -9,6 +9,7 @@ import numpy as np
 
 from lookwho.configs.fusion import Fusion
 from lookwho.core.activity.links import Observed
+from lookwho.core.gallery.names import is_guest
 from lookwho.core.identity.catalogue import Catalogues, Match
 from lookwho.core.identity.grouping import Grouping, group
 from lookwho.core.identity.labels import Labels
@@ -20,6 +21,7 @@ from lookwho.core.messages.fusion import Revision, Segment
 RECENT_SEGMENTS = 20  # these are grouped afresh at each revision; older ones wait for the last pass
 RECENT_S = 60.0
 HORIZON_S = 4 * 3600.0  # older segments are never revised, and only their sums are kept
+TELLING_S = 1.0  # less clear speech than this cannot show that a voice is a new person
 FOLLOWS_S = 0.25  # the gap, or the overlap, within which one stretch of speech follows another
 
 
@@ -90,7 +92,9 @@ class Persons:
         roster = self.roster
         self._tail = _side_by_side(roster.windows)
         self._fold_older(now_s)
-        grouping = self._group(roster.persons, [*roster.tracks.values()], [*roster.segments, *self._tail], 1)
+        grouping = self._group(
+            roster.persons, [*roster.tracks.values()], [*roster.segments, *self._tail], last=False
+        )
         if self._tail:
             clustering = grouping.clustering
             sums = clustering.sums.copy()
@@ -108,7 +112,7 @@ class Persons:
             segment.links = relink(segment.observed) if segment.observed else {}
         tracks = [unit for unit in units if not unit.observed]
         self._tail, self._archive, roster.segments = _side_by_side(roster.windows), deque(), segments
-        self._group(self._frozen, tracks, [*segments, *self._tail], self._settings.min_speakers)
+        self._group(self._frozen, tracks, [*segments, *self._tail], last=True)
 
     def label(self, cluster: Cluster) -> str:
         """Makes a guest of someone who has no label yet."""
@@ -144,13 +148,18 @@ class Persons:
         faces = tuple((track_id(unit.id), unit.label) for unit in changed if unit.is_track)
         tracks = [unit for cluster in self.clusters for unit in cluster.units if unit.is_track]
         owners = {track_id(track.id): track.label for track in tracks} | dict(faces)
-        segments = tuple(self._segment(unit, owners) for unit in spoken.values() if unit.label)
+        segments = tuple(self._segment(unit, owners) for unit in spoken.values())
         withdraw_from_s, self._changed = roster.withdraw_from_s, {}
         roster.withdraw_from_s = min((unit.start_s for unit in self._tail), default=None)
         return Revision(segments, withdraw_from_s, faces)
 
-    def _group(self, persons: list[Unit], tracks: list[Unit], segments: list[Unit], least: int) -> Grouping:
-        roster, speakers = self.roster, (least, self._settings.max_speakers)
+    def _group(
+        self, persons: list[Unit], tracks: list[Unit], segments: list[Unit], *, last: bool
+    ) -> Grouping:
+        roster, speakers = (
+            self.roster,
+            (self._settings.min_speakers if last else 1, self._settings.max_speakers),
+        )
         grouping = group(
             persons, tracks, segments, roster.likeness, self.gallery, roster.labels.given, speakers
         )
@@ -161,10 +170,11 @@ class Persons:
         for number, members in clustering.members.items():
             units, sums = [clustering.units[index] for index in members], clustering.sums[number]
             self.clusters.append(cluster := Cluster(units, sums, None, grouping.matches.get(number)))
-            # A scrap with neither a print nor a face is an echo or a cough, and nobody.
-            someone = sums[VOICE_S] + sums[LOOK_WEIGHT] > 0
+            # Scraps of sound that are like nobody, and have no face, are laughs, music or voices from afar.
+            someone = sums[VOICE_S] >= TELLING_S or sums[LOOK_WEIGHT] > 0
             settled = someone and any(unit.sums[TALK_S] and not unit.provisional for unit in units)
-            self._give(cluster, labels.get(number) or (roster.labels.new_guest() if settled else None))
+            label = labels.get(number) or (roster.labels.new_guest() if settled else None)
+            self._give(cluster, None if last and not someone and is_guest(label or "") else label)
         roster.likeness.speakers = max(
             sum(one.label is not None and one.sums[TALK_S] > 0 for one in self.clusters), 1
         )
@@ -211,8 +221,9 @@ class Persons:
     def _segment(self, unit: Unit, owners: dict[int, str | None]) -> Segment:
         own = [(odds, face) for face, odds in unit.links.items() if owners.get(face) == unit.label]
         confidence = round(float(logistic(self._leads.get(unit.id, np.log(4)))), 3)
+        end_s = unit.end_s if unit.label else unit.start_s  # an empty one takes back what was said of it
         return Segment(
-            unit.id, unit.start_s, unit.end_s, str(unit.label), confidence, max(own)[1] if own else None
+            unit.id, unit.start_s, end_s, unit.label or "", confidence, max(own)[1] if own else None
         )
 
 

@@ -28,8 +28,7 @@ class VoiceSegment(Record, frozen=True):
     end_s: float
     lane: int | None  # segments close in time are likely to be of one voice if their lanes are the same
     embedding: Floats | None  # of the part in which no other voice is heard
-    embedded_s: float  # the length of that part
-    speech: float = 1.0
+    embedded_s: float  # the length of that part, less where it may not be speech
 
 
 class Voice(Message, frozen=True):
