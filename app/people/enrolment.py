@@ -5,7 +5,7 @@ import io
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, takewhile
+from itertools import islice, starmap, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ from tqdm import tqdm
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled, spread
-from lookwho.core.gallery.sample import Sample
-from lookwho.core.gallery.store import Gallery, default_gallery_path
+from lookwho.core.gallery.sample import Sample, decode_speech
+from lookwho.core.gallery.store import Gallery, Kind, default_gallery_path
 from lookwho.core.messages.arrays import Floats, Image
 from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.setup import Setup
@@ -33,6 +33,7 @@ from lookwho.people.voice_over import is_voice_over
 
 LONGEST_S = 120  # how much of each file is used
 PICTURES_HZ = 2
+SAME_VOICE_COSINE = 0.6  # the prints of two samples of one person are more alike than this
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,11 @@ class Outcome(NamedTuple):
 class CheckedSample(NamedTuple):
     sample: Sample
     face: Floats | None  # its crops' prints
+
+
+class Comparison(NamedTuple):
+    kept: Sample | None
+    misfit: Kind | None = None  # what is another person's
 
 
 class Enroller:
@@ -106,12 +112,36 @@ class Enroller:
                 sample = sample._replace(speech=())
         return CheckedSample(sample, face)
 
-    def misfits(self, gallery: Gallery, name: str, candidates: Sequence[CheckedSample]) -> set[int]:
-        """Which candidates show another face than the enrolled one or, for a new person, than most do."""
+    def compare(self, gallery: Gallery, name: str, candidates: Sequence[CheckedSample]) -> list[Comparison]:
+        """What may be kept of each candidate, given what is enrolled under the name."""
+        crops, speech = gallery.samples(name) if name in gallery else ([], [])
+        other_faces = self._other_faces(spread(crops, MAX_CROPS), candidates)
+        other_voices = self._other_voices(speech, candidates)
+
+        def comparison(index: int, candidate: CheckedSample) -> Comparison:
+            if index in other_faces:
+                return Comparison(None, "face")
+            if index in other_voices:
+                is_their_face = crops and candidate.face is not None
+                return Comparison(candidate.sample._replace(speech=()) if is_their_face else None, "voice")
+            return Comparison(candidate.sample)
+
+        return list(starmap(comparison, enumerate(candidates)))
+
+    def _other_voices(self, known: Sequence[Floats], candidates: Sequence[CheckedSample]) -> set[int]:
+        """Which candidates hold another voice than the known one. The classic engine cannot tell."""
+        heard = {index: sample.speech for index, (sample, _) in enumerate(candidates) if sample.speech}
+        if not known or not heard or self._setup.settings.engine != "neural":
+            return set()
+        (own,) = self._voices(known)
+        prints = {index: self._voices([*map(decode_speech, pieces)])[0] for index, pieces in heard.items()}
+        return {index for index, row in prints.items() if row @ own < SAME_VOICE_COSINE}
+
+    def _other_faces(self, known: Sequence[Image], candidates: Sequence[CheckedSample]) -> set[int]:
+        """Which candidates show another face than the known one or, for a new person, than most do."""
         faces = {index: face for index, (_, face) in enumerate(candidates) if face is not None}
         if not faces:
             return set()
-        known = spread(gallery.samples(name)[0], MAX_CROPS) if name in gallery else []
         if known:
             faces[-1] = self._faces(known)
         indices = list(faces)
@@ -161,15 +191,17 @@ def _enrol_person(enroller: Enroller, gallery: Gallery, name: str, paths: Sequen
                 log.warning("%s is also enrolled as %s: the two names will be confused", path, owners[0])
         except BadInput as error:
             outcomes.append(Outcome(name, path, refusal=f"{path}: {str(error).removeprefix(f'{path}: ')}"))
-    misfits = enroller.misfits(gallery, name, [candidate for _, candidate in picked.values()])
+    comparisons = enroller.compare(gallery, name, [candidate for _, candidate in picked.values()])
     samples = []
-    for index, (path, (sample, _)) in enumerate(picked.values()):
-        if index in misfits:
-            refusal = f"{path}: it shows another face than the other samples of {name}"
-            outcomes.append(Outcome(name, path, refusal=refusal))
-        else:
-            outcomes.append(Outcome(name, path, len(sample.faces), sample.speech_s))
-            samples.append(sample)
+    for (path, _), (sample, misfit) in zip(picked.values(), comparisons, strict=True):
+        fault = f"{path}: it {'shows' if misfit == 'face' else 'holds'} another {misfit}"
+        if sample is None:
+            outcomes.append(Outcome(name, path, refusal=f"{fault} than the other samples of {name}"))
+            continue
+        if misfit:
+            log.warning("%s than the other samples of %s, so only the face is kept", fault, name)
+        outcomes.append(Outcome(name, path, len(sample.faces), sample.speech_s))
+        samples.append(sample)
     gallery.add(name, *samples)
     return outcomes
 

@@ -36,6 +36,7 @@ class GuestMedia(NamedTuple):
 class Guest:
     portraits: deque[bytes] = field(default_factory=lambda: deque(maxlen=MOST_PORTRAITS))
     blocks: deque[tuple[Floats, bool]] = field(default_factory=lambda: deque(maxlen=MOST_BLOCKS))
+    seen_with: set[str] = field(default_factory=set)  # those who have been in view at the same time
 
 
 class GuestBuffer:
@@ -47,6 +48,7 @@ class GuestBuffer:
         self._mixer = Mixer(spaced=len(microphones.positions_m) > 1)
         self._lock = threading.Lock()
         self._guests: dict[str, Guest] = {}
+        self._met: set[str] = set()  # every guest's label that is still in use, also those who gave way
         self._verdicts: deque[Verdict] = deque(maxlen=2 * GUARD_TICKS + 1)
         self._sounds: deque[tuple[int, Floats]] = deque(maxlen=WAITING_TICKS)
         self._portraits: deque[Portrait] = deque(maxlen=WAITING_TICKS * MOST_GUESTS // EARLY_GAP_TICKS)
@@ -81,20 +83,38 @@ class GuestBuffer:
                 return GuestMedia(list(guest.portraits), speech.ravel(), speech[in_view].ravel())
         return None
 
-    def drop(self, name: str) -> None:
+    def has_met(self, name: str) -> bool:
+        return name in self._met
+
+    def seen_together(self, name: str, other: str) -> bool:
         with self._lock:
-            self._guests.pop(name, None)
+            return name in self._guests and other in self._guests[name].seen_with
+
+    def relabel(self, old: str, new: str | None) -> None:
+        """What is kept of a guest is dropped once they are named or forgotten."""
+        with self._lock:
+            self._relabel(old, new)
+
+    def _relabel(self, old: str, new: str | None) -> None:
+        self._met.discard(old)
+        if (guest := self._guests.pop(old, None)) and new and is_guest(new):
+            heir = self._guests.setdefault(new, Guest())
+            heir.portraits += guest.portraits
+            heir.blocks += guest.blocks
+            heir.seen_with |= guest.seen_with
+        for other in self._guests.values():
+            if old in other.seen_with:
+                other.seen_with = other.seen_with - {old} | ({new} if new else set())
 
     def _follow(self, verdict: Verdict) -> None:
         for old, new in verdict.aliases:
-            if (guest := self._guests.pop(old, None)) and is_guest(new):
-                heir = self._guests.setdefault(new, Guest())
-                heir.portraits += guest.portraits
-                heir.blocks += guest.blocks
-        event = verdict.event
-        for name in [*(face.person for face in event.faces), *(one.person for one in event.speakers)]:
-            if name and is_guest(name):
-                self._guests[name] = self._guests.pop(name, Guest())
+            self._relabel(old, new)
+        in_view = [face.person for face in verdict.event.faces if face.person]
+        for name in filter(is_guest, [*in_view, *(one.person for one in verdict.event.speakers)]):
+            guest = self._guests[name] = self._guests.pop(name, Guest())
+            guest.seen_with.update(in_view if name in in_view else ())
+        revised = [*(new for _, new in verdict.aliases), *(one.person for one in verdict.revision.segments)]
+        self._met.update(self._guests, filter(is_guest, revised))
         for oldest in list(self._guests)[:-MOST_GUESTS]:
             del self._guests[oldest]
         self._verdicts.append(verdict)

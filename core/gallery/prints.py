@@ -29,12 +29,16 @@ def load_enrolled(path: Path | None, setup: Setup) -> Enrolled:
     """Everyone in a gallery, as the settings' engine knows them. None is the default gallery, if any."""
     if path is None and not default_gallery_path().exists():
         return Enrolled()
-    engine = engine_for(setup)
     with Gallery(path or default_gallery_path()) as gallery:
-        return Enrolled(
-            face_prints(gallery, engine.face_embedder()) if _has(gallery, "face") else Prints.empty(),
-            voice_prints(gallery, engine.voice_embedder()) if _has(gallery, "voice") else Prints.empty(),
-        )
+        return enrolled_in(gallery, setup)
+
+
+def enrolled_in(gallery: Gallery, setup: Setup) -> Enrolled:
+    engine = engine_for(setup)
+    return Enrolled(
+        face_prints(gallery, engine.face_embedder()) if _has(gallery, "face") else Prints.empty(),
+        voice_prints(gallery, engine.voice_embedder()) if _has(gallery, "voice") else Prints.empty(),
+    )
 
 
 def face_prints(gallery: Gallery, embedder: FaceEmbedder) -> Prints:

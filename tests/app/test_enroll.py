@@ -107,6 +107,14 @@ def test_bad_samples_are_refused_by_name_and_cost_no_others(tmp_path, clips, dat
     assert "another face" in command("enroll", "ada", tmp_path / "other.jpg", status=2)
 
 
+def test_another_voice_is_not_added_to_a_person(tmp_path, clips, command):
+    command("enroll", "Ada", clips["s4"][0])
+    own, other = (sound(tmp_path / f"{name}.wav", read_sound(clips[name][1])) for name in ("s4", "s1"))
+    printed = command("enroll", "ada", own, other, status=1)
+    assert f"{other}: it holds another voice than the other samples of Ada" in printed
+    assert "Ada: added 0 face crops, 1." in printed
+
+
 def test_of_two_different_faces_neither_is_taken_on_trust(tmp_path, clips, setup):
     photos = [photo(tmp_path / f"{name}.jpg", clips[name][0]) for name in clips]
     assert all(outcome.refusal for outcome in enrol({"Ada": photos}, tmp_path / "g.db", setup))

@@ -1,15 +1,20 @@
+import time
+from functools import partial
+
 import numpy as np
 import pytest
 
 import lookwho
+from lookwho.commands.cli import main
 from lookwho.configs.rig import Microphones
 from lookwho.core.fusion.amending import Amending
+from lookwho.core.gallery.changes import Enrolment, changes_between
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.geometry import Box
 from lookwho.core.messages.clock import BLOCK_SAMPLES
 from lookwho.core.messages.fusion import Event, Face, GalleryChange, GalleryHistory, Speaker, Verdict
 from lookwho.core.messages.inputs import Sound
-from lookwho.core.messages.setup import Enrolled
+from lookwho.core.messages.setup import Enrolled, Setup
 from lookwho.core.messages.sight import Portrait
 from lookwho.core.parts import Inputs
 from lookwho.core.timeline.turns import note_alias, resolve
@@ -23,6 +28,7 @@ from lookwho.people.guest_buffer import (
     GuestBuffer,
     GuestMedia,
 )
+from lookwho.people.naming import People
 
 
 def show(feed, clip, from_s):
@@ -42,7 +48,7 @@ def test_a_name_that_belongs_to_another_face_is_refused(data, models, tmp_path):
     show(feed, second, 0)
     assert show(feed, second, 1.6) == "guest-1"
     with pytest.raises(lookwho.BadInput, match="Ada is enrolled with another face"):
-        feed.people.name("guest-1", "ada")
+        feed.people.name("guest-1", "ada", add=True)
     named = feed.people.name("guest-1", " Ben ")
     assert (named.name, named.speech_s) == ("Ben", 0) and named.faces > 0
     assert show(feed, second, 3.2) == "Ben"
@@ -67,6 +73,94 @@ def test_without_a_gallery_a_name_lasts_for_the_run_and_nothing_is_stored(data, 
     show(feed, clip, 4.8)
     assert show(feed, clip, 6.4) == "guest-2"
     assert feed.people.gallery is None and default_gallery_path().exists() == existed
+
+
+def test_a_run_follows_what_commands_do_to_its_gallery(data, models, tmp_path):
+    def person_after(*command, wanted):
+        """The command, and then 2 s of the face at the pace of a camera."""
+        nonlocal seconds
+        assert main([*map(str, command), "--gallery", str(path)]) == 0
+        for seconds in seconds + np.arange(1, 11) / 5:  # noqa: B020
+            updates = feed.push_picture(pixels, seconds)
+            if updates and [face.person for face in updates[-1].faces] == [wanted]:
+                return True
+            time.sleep(0.2)
+        return False
+
+    clip, path, seconds = data / "people/s11/bwaf7a.mp4", tmp_path / "g.db", 1.6
+    picture = next(Recording(clip).timed_pictures()).picture
+    pixels = picture.cut(Box(0, 0, *picture.size), picture.size, colour=True)
+    lookwho.enrol("Ada", clip, gallery=path, models=models)
+    assert main(["people", "export", str(tmp_path / "backup.db"), "--gallery", str(path)]) == 0
+    feed = lookwho.Feed(sound=False, gallery=path, models=models)
+    assert show(feed, clip, 0) == "Ada"
+    assert person_after("people", "rename", "Ada", "Ben", wanted="Ben")
+    assert person_after("people", "forget", "Ben", wanted="guest-1")
+    assert feed.people.names == ()
+    assert main(["people", "import", str(tmp_path / "backup.db"), "--gallery", str(path)]) == 0
+    feed.people.rename("Ada", "Cleo")  # before the run has looked again
+    assert main(["people", "rename", "Cleo", "Dev", "--gallery", str(path)]) == 0
+    for absent in ("Cleo", "guest-9"):
+        with pytest.raises(lookwho.BadInput, match=f"called '{absent}'"):
+            feed.people.forget(absent)
+    assert feed.people.names == ("Dev",)
+
+
+def test_changes_come_in_an_order_that_merges_nobody():
+    ada, ben, cleo, dev, other = (Enrolment((row, b""), row) for row in range(5))
+    before = {"Ada": ada, "Ben": ben, "Cleo": cleo, "Dev": dev, "Eve": None}
+    people = dict(before)
+    for old, new in changes_between(before, after := {"Ben": ada, "Ada": ben, "Dev": cleo, "Cleo": other}):
+        assert new not in people
+        person = people.pop(old)
+        people |= {new: person} if new else {}
+    assert people | {"Cleo": other} == after
+
+
+def overheard(people, guest, clips):
+    """Hands over the clips' sound as that of a guest who is out of view."""
+    sound = np.concatenate([*map(read_sound, clips)])
+    for tick, block in enumerate(
+        sound[: -(len(sound) % BLOCK_SAMPLES) or None].reshape(-1, 1, BLOCK_SAMPLES)
+    ):
+        people.note(Sound(tick, block))
+        people.note(Verdict(tick, Event(tick / 5, (Speaker(guest, False, None, None, 0.9),))))
+
+
+def test_adding_to_a_person_is_explicit_and_takes_their_voice(data, models, setup, tmp_path):
+    def run_that_heard(talker):
+        people = People(setup, path, lambda *_: None)
+        overheard(people, "guest-1", sorted((data / "talkers" / talker).glob("*.mp4"))[:3])
+        return people
+
+    path = tmp_path / "g.db"
+    lookwho.enrol("Ann Smith", data / "people/s4/bbie5n.mp4", gallery=path, models=models)
+    before, stranger, herself = path.read_bytes(), run_that_heard("s30"), run_that_heard("s4")
+    for people in (stranger, herself):
+        with pytest.raises(lookwho.BadInput, match="already someone called Ann Smith"):
+            people.name("guest-1", "ann smith")
+    with pytest.raises(lookwho.BadInput, match="Ann Smith is enrolled with another voice"):
+        stranger.name("guest-1", "ann smith", add=True)
+    with pytest.raises(lookwho.BadInput, match="nobody called 'Ann'"):
+        herself.name("guest-1", "Ann", add=True)
+    with pytest.raises(lookwho.Failure, match="cancelled, and nothing was stored"):
+        stranger.name("guest-1", "Ben", cancelled=lambda: True)
+    assert path.read_bytes() == before
+    named = herself.name("guest-1", "ann smith", add=True)
+    assert named.name == "Ann Smith" and named.speech_s > 3
+
+
+def test_two_who_were_in_view_together_never_get_one_name():
+    people = People(Setup(), None, lambda *_: None)
+    faces = [Face(n, (0, 0, 9, 9), f"guest-{n}", False, 0) for n in (1, 2, 3)]
+    people.note(Verdict(1, Event(0.2, (), tuple(faces[:2]))))
+    people.note(Verdict(2, Event(0.4, (), tuple(faces[2:]))))
+    people.name("guest-1", "Ada")
+    people.rename("Ada", "Ada L.")
+    for name in (people.name, partial(people.name, add=True)):
+        with pytest.raises(lookwho.BadInput, match="in view together"):
+            name("guest-2", "ada l.")
+    assert people.name("guest-3", "ada l.", add=True).name == "Ada L."
 
 
 def test_of_mixed_speech_only_what_the_face_was_seen_to_say_is_enrolled(data, setup):
