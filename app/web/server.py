@@ -6,10 +6,11 @@ import errno
 import secrets
 import socket
 import threading
+import time
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from aiohttp import WSCloseCode, web
@@ -19,7 +20,9 @@ from lookwho.core.formats.results import event_line
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
 from lookwho.live import Live
+from lookwho.people.naming import NameTaken
 from lookwho.web import access, orders
+from lookwho.web.legend import Legend
 from lookwho.web.state import PageState
 
 STATIC = Path(__file__).with_name("static")
@@ -28,6 +31,7 @@ MOST_SOCKETS = 32
 MOST_BYTES = 4096  # of anything that a client sends
 UNREAD_EVENTS = 300  # a minute's worth wait for a slow program; then its oldest go
 IDLE_S = 1.0  # without events a page is still told how the actors are
+STALLED_S = 2.0  # without events for so long, the last one no longer says who is speaking
 CLOSE_S = 0.5
 
 
@@ -39,8 +43,10 @@ class Dashboard:
         self.url = ""
         self._run, self._port = run, port
         self._token = secrets.token_hex(16)
-        self._state = PageState(run)
+        self._state, self._legend, self._controls = PageState(run), Legend(), orders.Controls(run)
+        self._event_s: float | None = None  # when the last one came
         self._sockets: set[web.WebSocketResponse] = set()
+        self._pages: set[web.WebSocketResponse] = set()  # those of the sockets that take states
         self._readers: set[asyncio.Queue[Verdict]] = set()
         self._ending, self._news = asyncio.Event(), asyncio.Event()
         self._files = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
@@ -73,7 +79,9 @@ class Dashboard:
     def _note(self, message: Message) -> None:
         before = self._state.verdict
         self._state.note(message)
+        self._legend.note(message)
         if (verdict := self._state.verdict) is not before:
+            self._event_s = time.monotonic()
             self._news.set()
             self._news = asyncio.Event()
             for reader in self._readers:
@@ -101,8 +109,24 @@ class Dashboard:
         await self._ending.wait()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2 * CLOSE_S):
-                await asyncio.gather(*(one.close(code=WSCloseCode.GOING_AWAY) for one in self._sockets))
+                await asyncio.gather(*map(self._close, self._sockets))
         await runner.cleanup()
+
+    async def _close(self, link: web.WebSocketResponse) -> None:
+        if link in self._pages:  # one in a hidden tab has not asked for a long time
+            with contextlib.suppress(ConnectionError):
+                await _send(link, self._page() | {"enrolled": self._run.people.names})
+        await link.close(code=WSCloseCode.GOING_AWAY)
+
+    def _page(self) -> dict[str, Any]:
+        if self._ending.is_set():
+            status = "ended"
+        elif self._event_s is None:
+            status = "starting"
+        else:
+            status = "live" if time.monotonic() - self._event_s < STALLED_S else "stalled"
+        legend = [(label, *entry) for label, entry in self._legend.entries.items()]
+        return self._state.page() | {"status": status, "legend": legend, "target": self._controls.target()}
 
     async def _redirect(self, _: web.Request) -> web.Response:
         raise web.HTTPFound(f"/{self._token}/")
@@ -116,7 +140,9 @@ class Dashboard:
     async def _order(self, request: web.Request) -> web.Response:
         try:
             order = orders.DECODER.decode(await request.read())
-            named = await asyncio.to_thread(orders.obey, order, self._run)
+            named = await asyncio.to_thread(self._controls.obey, order)
+        except NameTaken as error:
+            return web.json_response({"error": str(error), "taken": error.name}, status=400)
         except (msgspec.DecodeError, UnicodeDecodeError, Failure, OSError) as error:
             return web.json_response({"error": str(error)}, status=400)
         return web.json_response(named._asdict() if named else {})
@@ -125,18 +151,19 @@ class Dashboard:
         """Answers each request of a page with the newest state, so a slow or hidden page gets fewer."""
         tick, shown, names = None, None, None
         async with self._connected(request) as link:
+            self._pages.add(link)
             async for _ in link:
                 if tick == self._state.verdict.tick:
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self._news.wait(), IDLE_S)
-                tick, preview, page = self._state.verdict.tick, self._state.preview(), self._state.page()
+                tick, preview, page = self._state.verdict.tick, self._state.preview(), self._page()
                 page["picture_size"] = preview and preview.size
                 if names is not self._run.people.names:
                     page["enrolled"] = names = self._run.people.names
                 if preview and preview is not shown:
                     shown = preview
                     await link.send_bytes(preview.jpeg)
-                await link.send_str(msgspec.json.encode(page, enc_hook=float).decode())
+                await _send(link, page)
         return link
 
     async def _events(self, request: web.Request) -> web.WebSocketResponse:
@@ -170,3 +197,8 @@ class Dashboard:
                 yield link
         finally:
             self._sockets.remove(link)
+            self._pages.discard(link)
+
+
+async def _send(link: web.WebSocketResponse, page: dict[str, Any]) -> None:
+    await link.send_str(msgspec.json.encode(page, enc_hook=float).decode())

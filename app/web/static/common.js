@@ -1,8 +1,8 @@
 // What the dashboard and the report have in common. Names reach a page only through `textContent`.
 
-const COLOURS = ["#3fb6f2", "#f5a142", "#45c98a", "#f277b0", "#a992fa", "#d9c334", "#37c9c9", "#f57c69"];
+export const COLOURS = ["#3fb6f2", "#f5a142", "#45c98a", "#f277b0", "#a992fa", "#d9c334", "#37c9c9", "#f57c69"];
 
-export const colours = new Map();
+const colours = new Map();
 
 export function colourOf(person) {
   if (!colours.has(person)) {

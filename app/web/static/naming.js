@@ -1,6 +1,6 @@
 // The dialog in which someone is named, renamed or forgotten.
 
-import { $, colours, write } from "./common.js";
+import { $, write } from "./common.js";
 import { notify, order } from "./orders.js";
 
 const dialog = $("#dialog"), field = $("#name");
@@ -8,31 +8,33 @@ let state, asked;
 
 export const isGuest = (person) => /^guest-\d+$/.test(person);
 
-export const askName = (person) => ask(isGuest(person) ? "name" : "rename", person);
+export const askName = (person) => ask({ do: isGuest(person) ? "name" : "rename", person });
 
-export const askForget = (person) => ask("forget", person);
-
-export function inherit(old, heir) {
-  if (colours.has(old) && !colours.has(heir)) colours.set(heir, colours.get(old));
-}
+export const askForget = (person) => ask({ do: "forget", person });
 
 export function followNames(latest) {
   state = latest;
-  for (const [old, heir] of state.aliases) inherit(old, heir);
   if (dialog.open) write($("#explanation"), explanation());
 }
 
-function ask(action, person) {
+function ask(about) {
+  const { do: action, person, add, name } = (asked = about);
   const verb = { name: "Name", rename: "Rename", forget: "Forget" }[action];
-  asked = { do: action, person };
-  field.hidden = field.disabled = action === "forget";
+  field.hidden = field.disabled = action === "forget" || Boolean(add);
   field.value = action === "rename" ? person : "";
-  write($("#question"), `${verb} ${person}`);
+  write($("#question"), add ? `Is ${person} the same person as ${name}?` : `${verb} ${person}`);
   write($("#explanation"), explanation());
-  write($("#confirm"), verb);
+  write($("#confirm"), add ? "Same person" : verb);
   write($("#error"), "");
+  setBusy(false);
   dialog.showModal();
-  field.select();
+  if (add) $("#cancel").focus(); // a second Enter is no answer to a new question
+  else field.select();
+}
+
+function setBusy(busy) {
+  dialog.ariaBusy = $("#confirm").disabled = busy;
+  $("#cancel").disabled = busy && asked.do !== "name"; // the others cannot be called back
 }
 
 function explanation() {
@@ -40,6 +42,11 @@ function explanation() {
   if (asked.do === "forget") {
     return stored ? "This erases their face and voice from the gallery, and cannot be undone."
       : "This erases what the run has learned of them.";
+  }
+  if (asked.add) {
+    const effect = state.has_gallery ? "This adds the guest's face and voice to theirs for good"
+      : "This joins their turns and talk time";
+    return `Someone has that name already. ${effect}. For a namesake, cancel and choose another name.`;
   }
   if (!state.has_gallery) return "This run has no gallery, so the name lasts until it ends.";
   if (stored) return "The name changes in the gallery too.";
@@ -53,26 +60,32 @@ function outcome(sent, answer) {
   if (sent.do === "forget") return `${sent.person} is forgotten.`;
   if (sent.do === "rename" || !state.has_gallery) return `${sent.person} is now ${answer.name ?? sent.name}.`;
   const cues = answer.faces && answer.speech_s ? "face and voice" : answer.faces ? "face alone" : "voice alone";
-  return `${answer.name} is enrolled by ${cues}.`;
+  return sent.add ? `${sent.person} is added to ${answer.name}, by ${cues}.` : `${answer.name} is enrolled by ${cues}.`;
 }
 
-$("#cancel").onclick = () => dialog.close();
+// Cancel and Escape alike call back an order that is under way. Its own answer says what came of that.
+function cancel() {
+  if (dialog.ariaBusy === "true" && asked.ticket) order({ do: "cancel", ticket: asked.ticket }).catch(() => {});
+  dialog.close();
+}
+
+$("#cancel").onclick = dialog.oncancel = cancel;
 
 $("form", dialog).onsubmit = async (submission) => {
   submission.preventDefault();
-  const about = asked, sent = field.hidden ? asked : { ...asked, name: field.value };
-  $("#confirm").disabled = true;
-  dialog.ariaBusy = true;
+  if (!field.hidden) asked.name = field.value;
+  if (asked.do === "name") asked.ticket = crypto.randomUUID();
+  const sent = asked, isAwaited = () => dialog.open && sent === asked;
+  setBusy(true);
   write($("#error"), "");
   try {
     const answer = await order(sent);
-    if (sent.name) inherit(sent.person, answer.name ?? sent.name);
-    if (about === asked) dialog.close();
-    notify(outcome(sent, answer));
-  } catch ({ message }) {
-    if (dialog.open && about === asked) write($("#error"), message);
-    else notify(message);
+    notify(`${isAwaited() ? "" : "It was too late to cancel: "}${outcome(sent, answer)}`);
+    if (isAwaited()) dialog.close();
+  } catch ({ message, taken }) {
+    if (!isAwaited()) notify(message);
+    else if (taken) ask({ ...sent, name: taken, add: true });
+    else write($("#error"), message);
   }
-  $("#confirm").disabled = false;
-  dialog.ariaBusy = false;
+  if (sent === asked) setBusy(false);
 };

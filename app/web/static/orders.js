@@ -7,10 +7,10 @@ let fading;
 
 export async function order(body) {
   const response = await fetch("orders", { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("the run has ended");
+    throw new Error("the run gave no answer");
   });
   const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { taken: answer.taken });
   return answer;
 }
 

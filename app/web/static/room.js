@@ -5,8 +5,9 @@ import { byPerson, side, sync, tint } from "./lists.js";
 import { notify, order } from "./orders.js";
 
 const PEOPLE_RADIUS = 82, FLOOR_RADIUS = 100, VOICE_DEG = 12, LONGEST_LABEL = 9;
+const ECHO_MS = 500; // a state that was under way may not know of an order yet
 const plan = $("#plan"), pan = $("#pan"), tilt = $("#tilt");
-let head = null, waiting = null, sending = false;
+let head = null, waiting = null, sending = false, sentAt = -Infinity, dragged = null;
 
 const svg = (tag) => document.createElementNS(plan.namespaceURI, tag);
 const at = (deg, radius) => [-Math.sin((deg * Math.PI) / 180) * radius, -Math.cos((deg * Math.PI) / 180) * radius];
@@ -16,7 +17,7 @@ function wedge(deg, width, radius) {
   return `M0 0L${at(deg + width / 2, radius)}A${radius} ${radius} 0 0 1 ${at(deg - width / 2, radius)}z`;
 }
 
-export function showRoom({ event, remembered, camera, head: latest }) {
+export function showRoom({ event, remembered, camera, head: latest, target }) {
   head = latest;
   const [panDeg, tiltDeg] = head?.pose ?? [0, 0], people = placed([...event.faces, ...remembered]);
   const viewDeg = camera.mount === "head" ? panDeg : 0;
@@ -31,10 +32,11 @@ export function showRoom({ event, remembered, camera, head: latest }) {
   $("#steering").hidden = !head;
   plan.classList.toggle("steerable", Boolean(head));
   if (!head) return;
-  for (const [slider, deg] of [[pan, panDeg], [tilt, tiltDeg]]) {
+  // The sliders show where the head is going, so that moving one does not call off the other's turn.
+  const [toPanDeg, toTiltDeg] = target ?? [panDeg, tiltDeg], ordering = sending || performance.now() - sentAt < ECHO_MS;
+  for (const [slider, deg] of [[pan, toPanDeg], [tilt, toTiltDeg]]) {
     [slider.min, slider.max] = (head.limits?.[slider.id] ?? [-90, 90]).map(Math.trunc);
-    const inHand = slider === document.activeElement && (head.manual || sending);
-    if (!inHand) slider.value = deg;
+    if (!ordering && slider !== dragged) slider.value = deg;
   }
   write($("#pan-deg"), side(panDeg));
   write($("#tilt-deg"), side(tiltDeg).replace("left", "up").replace("right", "down").replace("ahead", "level"));
@@ -71,11 +73,17 @@ async function steer(body) {
     await order(next).catch(({ message }) => notify(message));
   }
   sending = false;
+  sentAt = performance.now();
 }
 
-const point = (deg) => steer({ do: "point", azimuth_deg: deg, elevation_deg: tilt.valueAsNumber });
+function point(deg) {
+  pan.value = deg;
+  steer({ do: "point", azimuth_deg: deg, elevation_deg: tilt.valueAsNumber });
+}
 
 pan.oninput = tilt.oninput = () => point(pan.valueAsNumber);
+pan.onpointerdown = tilt.onpointerdown = ({ target }) => (dragged = target);
+window.onpointerup = window.onpointercancel = () => (dragged = null);
 $("#hold").onclick = () => steer({ do: "hold" });
 $("#release").onclick = () => steer({ do: "release" });
 plan.onclick = ({ clientX, clientY }) => {

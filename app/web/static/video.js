@@ -5,6 +5,7 @@ import { byPerson, side, sync, tint } from "./lists.js";
 import { askName } from "./naming.js";
 
 const canvas = $("#picture");
+let size = null;
 
 export async function showPicture(jpeg) {
   const picture = await createImageBitmap(jpeg);
@@ -16,13 +17,14 @@ export async function showPicture(jpeg) {
   picture.close();
 }
 
-export function drawAvatar(avatar, [x, y, width, height], size) {
-  const scale = canvas.width / size[0], reach = 0.7 * Math.max(width, height) * scale;
+export function drawAvatar(avatar, [x, y, width, height], [fullWidth]) {
+  const scale = canvas.width / fullWidth, reach = 0.7 * Math.max(width, height) * scale;
   const from = [(x + width / 2) * scale - reach, (y + height / 2) * scale - reach, 2 * reach, 2 * reach];
   avatar.getContext("2d").drawImage(canvas, ...from, 0, 0, avatar.width, avatar.height);
 }
 
-export function showVideo({ event, picture_size: size }) {
+export function showVideo({ event, picture_size: given }) {
+  if (given !== undefined) size = given; // the run's last state comes without a picture
   $("#no-picture").hidden = size !== null;
   if (!size) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
   const faces = new Map(size ? event.faces.map((face) => [face.id, face]) : []);
@@ -38,6 +40,7 @@ export function showVideo({ event, picture_size: size }) {
   const unseen = byPerson(event.speakers.filter((speaker) => speaker.face === null));
   sync($("#unseen"), unseen, () => fromTemplate("#chip"), (chip, { person, azimuth_deg: azimuth }) => {
     tint(chip, person);
-    write(chip, `${person}, out of view${azimuth === null ? "" : `, ${side(azimuth)}`}`);
+    write(chip.firstChild, person);
+    write(chip.lastChild, `, out of view${azimuth === null ? "" : `, ${side(azimuth)}`}`);
   });
 }

@@ -15,6 +15,7 @@ from lookwho.hardware.devices.choice import sources_for
 from lookwho.hardware.media.samples import read_sound
 from lookwho.loading import load_setup
 from tests.app.web.parts import Repeat
+from tests.app.web.tabs import tab_opener, wait_for
 
 NAME = "<b>Zoë</b> =1+1 李"
 PARTS = Path(__file__).with_name("parts.py")
@@ -99,6 +100,34 @@ def test_the_head_is_pointed_held_and_released_from_the_keyboard(run, url, page)
     expect(page.locator("#pan-deg")).to_have_text("60° right")
 
 
+def test_a_hidden_tab_is_told_how_the_run_ended(run, page, program, tmp_path):
+    talk = page.locator("#here .talk")
+    with tab_opener(program("chromium"), tmp_path) as open_tab:
+        with lookwho.Dashboard(run) as dashboard:
+            hidden = open_tab(dashboard.url)
+            wait_for(hidden, "document.querySelector('#now').textContent === 'Speaking: guest-1'")
+            open_tab("about:blank")
+            wait_for(hidden, "document.hidden")
+            page.goto(dashboard.url)
+            expect(talk).to_have_text(re.compile(r"\d"))
+            expect(talk).not_to_have_text(talk.text_content())
+        expect(page.locator("#status")).to_have_text("The run has ended")
+        wait_for(hidden, "document.querySelector('#status').textContent === 'The run has ended'")
+        assert hidden("document.querySelector('#here .talk').textContent") == talk.text_content()
+        assert hidden("document.querySelector('#now').textContent") == ""
+
+
+def test_cancel_after_enter_stores_nothing(run, url, page):
+    until(run, lambda _: run.people.guests.amounts().get("guest-1", (0, 0))[1] >= 3)
+    page.goto(url)
+    page.get_by_role("button", name="Name guest-1").click()
+    page.get_by_role("textbox").fill("Ada")
+    page.evaluate("document.forms[0].requestSubmit(), document.getElementById('cancel').click()")
+    expect(page.locator("#notice")).to_have_text("naming guest-1 was cancelled, and nothing was stored")
+    with Gallery(run.people.gallery) as gallery:
+        assert not gallery.people() and not run.people.names
+
+
 def test_a_guest_is_named_from_the_keyboard(run, url, page):
     until(run, lambda _: run.people.guests.amounts().get("guest-1", (0, 0))[1] >= 3)
     page.goto(url)
@@ -111,6 +140,7 @@ def test_a_guest_is_named_from_the_keyboard(run, url, page):
     expect(page.locator(".box .name")).to_have_text(NAME)
     expect(page.locator("#here .name")).to_have_text(NAME)
     expect(page.locator("#now")).to_have_text(f"Speaking: {NAME}")
+    expect(page.get_by_role("button", name=f"Rename {NAME}")).to_be_focused()
     assert page.locator("b").count() == 0
     until(run, lambda update: ("guest-1", NAME) in update.renamed)
 
