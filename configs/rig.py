@@ -28,10 +28,14 @@ class Microphones(Section, frozen=True):
     channels: tuple[Channel, ...] = ()  # the input's channels that are microphones; empty for all
     playback_channel: Channel | None = None  # carries what the robot itself says
     delay_s: Annotated[float, Meta(ge=-10, le=10)] = 0.0  # how much later than the picture the sound arrives
+    # A recording's audio tracks, counted from 1; empty for all but other languages and copies.
+    tracks: tuple[Annotated[int, Meta(ge=1)], ...] = ()
 
     def __post_init__(self) -> None:
         if self.channels and self.positions_m and len(self.channels) != len(self.positions_m):
             raise ValueError(f"{len(self.channels)} channels but {len(self.positions_m)} positions_m")
+        if len(set(self.tracks)) < len(self.tracks):
+            raise ValueError("a track is named twice")
         if len(set(self.positions_m)) < len(self.positions_m):
             raise ValueError("two microphones have the same position")
 

@@ -5,14 +5,17 @@ import io
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, starmap, takewhile
+from functools import partial
+from itertools import chain, islice, starmap, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
+from msgspec.structs import replace
 from tqdm import tqdm
 
+from lookwho.configs.rig import Microphones
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled, spread
@@ -29,10 +32,12 @@ from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound
 from lookwho.people.guest_buffer import GuestMedia
 from lookwho.people.picking import MAX_CROPS, pick_faces, pick_speech, same_faces
+from lookwho.people.upright import quarters_to_upright, turned
 from lookwho.people.voice_over import is_voice_over
 
 LONGEST_S = 120  # how much of each file is used
 PICTURES_HZ = 2
+FIRST_PICTURES = 3  # these tell which way up a video is
 SAME_VOICE_COSINE = 0.6  # the prints of two samples of one person are more alike than this
 
 log = logging.getLogger(__name__)
@@ -63,6 +68,7 @@ class Enroller:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._engine = setup, engine_for(setup)
+        self._microphones = Microphones(tracks=setup.rig.microphones.tracks)  # a file need not be the rig's
         self._detector = self._engine.face_detector()
         self._faces, self._voices = self._engine.face_embedder(), self._engine.voice_embedder()
 
@@ -102,11 +108,17 @@ class Enroller:
     def read(self, path: Path, source: bytes = b"") -> CheckedSample:
         """`pick` on a photo, or on the start of a recording."""
         if photo := read_photo(path):
-            return self.pick([photo], np.zeros(0, np.float32), source)
+            upright = turned(photo, quarters_to_upright([photo], self._detector))
+            return self.pick([upright], np.zeros(0, np.float32), source)
         timed = takewhile(lambda timed: timed.time_s < LONGEST_S, read_pictures(path, PICTURES_HZ))
-        sample, face = self.pick((picture for picture, _ in timed), read_sound(path, LONGEST_S), source)
+        pictures = (picture for picture, _ in timed)
+        first = list(islice(pictures, FIRST_PICTURES))
+        turn = partial(turned, quarters=quarters_to_upright(first, self._detector))
+        sound = read_sound(path, LONGEST_S, self._microphones)
+        sample, face = self.pick(map(turn, chain(first, pictures)), sound, source)
         if sample.faces and sample.speech:
-            blocks = islice(Recording(path).blocks(), round(LONGEST_S / TICK_S))
+            stored = islice(Recording(path, self._microphones).blocks(), round(LONGEST_S / TICK_S))
+            blocks = ((one, replace(seen, pictures=(*map(turn, seen.pictures),))) for one, seen in stored)
             if is_voice_over(blocks, self._setup, self._engine):
                 log.warning("%s: the face keeps silent while someone speaks, so that voice is left out", path)
                 sample = sample._replace(speech=())

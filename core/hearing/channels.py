@@ -28,6 +28,28 @@ def usable_pairs(samples: Floats) -> NDArray[np.bool_]:
     return usable
 
 
+class Polarity:
+    """Turns over a channel that is wired the wrong way round, which would cancel the others in any mix."""
+
+    def __init__(self, *, spaced: bool) -> None:
+        # A tone can reach spaced microphones in opposite phase, and their direction needs it so.
+        self._limit = -0.99 if spaced else -0.7
+        self._products: Floats = np.zeros((0, 0))
+
+    def __call__(self, samples: Floats) -> Floats:
+        if len(samples) < 2:
+            return samples
+        centred = samples - samples.mean(axis=1, keepdims=True, dtype=np.float64)
+        products = centred @ centred.T
+        self._products = products + (0.98 * self._products if self._products.shape == products.shape else 0)
+        spread = np.sqrt(self._products.diagonal())
+        opposed = self._products < self._limit * np.outer(spread, spread)
+        signs = np.ones(len(samples), np.float32)
+        for earlier, later in zip(*np.nonzero(np.triu(opposed)), strict=True):
+            signs[later] = -signs[earlier]
+        return samples * signs[:, None]
+
+
 class Mixer:
     """Makes one channel.
 
@@ -38,25 +60,17 @@ class Mixer:
     def __init__(self, *, spaced: bool) -> None:
         self._spaced = spaced
         self._chosen = 0
-        self._products: Floats = np.zeros((0, 0))
+        self._polarity = Polarity(spaced=False)
 
     def __call__(self, samples: Floats) -> Floats:
         if len(samples) == 1:
             return samples.reshape(-1)
-        slopes = np.diff(samples).astype(np.float64)
-        products = slopes @ slopes.T
-        if products.shape != self._products.shape:
-            self._products, self._chosen = products, 0
-        self._products = 0.9 * self._products + 0.1 * products
-        power = products.diagonal()
-        if power[self._chosen] < 0.05 * power.max():
+        if not self._spaced:
+            return np.asarray(self._polarity(samples).mean(axis=0), np.float32)
+        power = np.square(np.diff(samples), dtype=np.float64).sum(axis=1)
+        if self._chosen >= len(samples) or power[self._chosen] < 0.05 * power.max():
             self._chosen = int(power.argmax())
-        if self._spaced:
-            return samples[self._chosen, :]
-        # A channel that is wired the wrong way round would cancel the others.
-        spread = np.sqrt(self._products.diagonal())
-        inverted = self._products[self._chosen] < -0.7 * spread[self._chosen] * spread
-        return np.asarray(np.where(inverted, -1, 1) @ samples / len(samples), np.float32)
+        return samples[self._chosen, :]
 
 
 class Leveller:

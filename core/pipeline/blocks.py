@@ -13,6 +13,7 @@ import soxr
 
 from lookwho.configs.rig import MAX_CHANNELS, Microphones
 from lookwho.core.errors import BadInput
+from lookwho.core.hearing.channels import Polarity
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.clock import (
     BLOCK_FRAMES,
@@ -67,11 +68,15 @@ def _resampler(rate_hz: float, channels: int) -> soxr.ResampleStream:
 
 
 class SoundCutter:
-    """Gaps become silence and count in `lost_s`. A block with no sample at all has `samples` None."""
+    """Gaps become silence and count in `lost_s`. A block with no sample at all has `samples` None.
 
-    def __init__(self, microphones: Microphones, first_tick: int = 0) -> None:
+    Unless `as_wired`, an inverted channel is turned over, so that every reader may average the channels.
+    """
+
+    def __init__(self, microphones: Microphones, first_tick: int = 0, *, as_wired: bool = False) -> None:
         self.tick = first_tick  # of the next block
         self._microphones = microphones
+        self._polarity = None if as_wired else Polarity(spaced=len(microphones.positions_m) > 1)
         self._shape = (0.0, 0)  # the input's rate and channels
         self._rows: list[int] = []  # the microphones' channels, then the playback channel
         self._has_playback = False
@@ -162,6 +167,7 @@ class SoundCutter:
         block = np.clip(self._block, -1, 1)
         playing = self._has_playback and float(np.sqrt(np.mean(block[-1] ** 2))) > PLAYBACK_RMS
         microphones = block[:-1] if self._has_playback else block
+        microphones = self._polarity(microphones) if self._polarity else microphones
         # The room still rings with the robot's voice in the block after it stops.
         own_voice = playing or self._was_playing
         sound = Sound(self.tick, microphones if self._heard else None, self._lost / RATE_HZ, own_voice)

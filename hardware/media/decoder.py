@@ -9,32 +9,52 @@ from typing import Any, Self
 import av
 from av.stream import Disposition
 
-from lookwho.configs.rig import MAX_PIXELS
+from lookwho.configs.rig import MAX_PIXELS, Microphones
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown
+from lookwho.hardware.media.run_recording import FORMAT_TAG
 from lookwho.hardware.media.source import Location, open_container, stated_pixels
+from lookwho.hardware.media.track_choice import choose_tracks, main_stream
+from lookwho.hardware.media.track_merger import TrackMerger
 from lookwho.hardware.media.tracks import AudioTrack, MediaTrack, TimedPicture, TimedSound, VideoTrack
 
 SHORTFALL_S = 0.5  # a recording that is this much shorter than its header says was cut off
 PRIMING_S = 0.2  # a start this little before zero only primes the decoder
 LENGTH_IS_GUESSED = frozenset({"mp3", "aac", "ac3", "eac3", "amr", "mpeg"})
+FILE_PATIENCE_S, STREAM_PATIENCE_S = 10.0, 0.5  # how far apart the tracks may be stored, or sent
 BLOCK_FRAMING_BYTES = 32
 SMALLEST_RIFF = 100  # bytes: a size that covers only the header was never filled in
 
 
 class Decoder:
-    def __init__(self, source: Location, *, use_sound: bool = True, use_picture: bool = True) -> None:
+    def __init__(
+        self,
+        source: Location,
+        microphones: Microphones | None = None,
+        *,
+        use_sound: bool = True,
+        use_picture: bool = True,
+    ) -> None:
+        """`microphones` choose the audio tracks. Without them only the main one is heard."""
         self.name = shown(source)
         self._source = source
         self._container = open_container(source)
         self.tags = self._container.metadata
         streams = self._container.streams
-        video = _main([video for video in streams.video if not video.disposition & Disposition.attached_pic])
-        audio = _main([audio for audio in streams.audio if audio.codec_context and audio.channels])
-        starts = [float(s.start_time * s.time_base) for s in (video, audio) if s and s.start_time is not None]
+        video = main_stream([one for one in streams.video if not one.disposition & Disposition.attached_pic])
+        try:  # the second track of lookwho's own recordings holds the head's poses
+            heard, self.warnings = choose_tracks(
+                source, streams.audio, None if FORMAT_TAG in self.tags else microphones
+            )
+        except BadInput:
+            self.close()
+            raise
+        starts = [
+            float(s.start_time * s.time_base) for s in (video, *heard) if s and s.start_time is not None
+        ]
         self._start_s = 0.0 if -PRIMING_S < min(starts, default=0) < 0 else min(starts, default=0.0)
         self.video = VideoTrack(video, self._start_s) if video and use_picture else None
-        self.audio = AudioTrack(audio, self._start_s) if audio and use_sound else None
+        self.audio = [AudioTrack(stream, self._start_s) for stream in heard if use_sound]
         self.duration_s = (self._container.duration or 0) / av.time_base or None  # as the header has it
         self.cut_off = False  # known once `read` has ended
         if self.video and stated_pixels(source, video) > MAX_PIXELS:
@@ -49,17 +69,23 @@ class Decoder:
 
     def read(self, *, sound: bool = True, picture: bool = True) -> Iterator[TimedSound | TimedPicture]:
         """In the order stored. A track that is not asked for is not decoded, but its `end_s` is kept up."""
-        tracks: dict[int, MediaTrack] = {
-            track.stream.index: track for track in (self.audio, self.video) if track
-        }
-        wanted = [track for track, asked in ((self.audio, sound), (self.video, picture)) if track and asked]
+        merger = TrackMerger(self.audio, STREAM_PATIENCE_S if is_url(self._source) else FILE_PATIENCE_S)
+        for track, packet in self._placed():
+            for part in track.decode(packet) if (picture if track is self.video else sound) else ():
+                if len(self.audio) > 1 and isinstance(part, TimedSound):
+                    yield from merger.push(track, part)
+                else:
+                    yield part
+        yield from merger.finish()
+
+    def _placed(self) -> Iterator[tuple[MediaTrack, Any]]:
+        """Each packet with its track, and in the end None for each track."""
+        tracks = {track.stream.index: track for track in (*self.audio, self.video) if track}
         for packet in self._packets():
             if track := tracks.get(packet.stream.index):
                 track.place(packet)
-                if track in wanted:
-                    yield from track.decode(packet)
-        for track in wanted:
-            yield from track.decode(None)
+                yield track, packet
+        yield from ((track, None) for track in tracks.values())
 
     def _packets(self) -> Iterator[Any]:
         reached_s, reached_bytes, broken = 0.0, 0, False
@@ -102,9 +128,3 @@ class Decoder:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _main(streams: list[Any]) -> Any:
-    """The stream that a player would choose."""
-    decodable = [stream for stream in streams if stream.codec_context]
-    return max(decodable, key=lambda stream: bool(stream.disposition & Disposition.default), default=None)

@@ -37,24 +37,25 @@ class Recording:
         self.name = shown(source)
         self.end_s: float | None = None  # the true length, known once an iterator has ended
         self.warnings: list[str] = []
+        self._given = microphones or Microphones()
         with contextlib.ExitStack() as stack:
             main = stack.enter_context(self._open(sound=False))
             heard = stack.enter_context(self._open(sound=True)) if audio else main
             self.rig = recorded_rig(main.tags, self.name)  # only in a recording of lookwho's own
-            self.has_picture, self.has_sound = main.video is not None, heard.audio is not None
-            self.channels = heard.audio.channels if heard.audio else 0
+            self.has_picture, self.has_sound = main.video is not None, bool(heard.audio)
+            self.channels = sum(track.channels for track in heard.audio)
             # As the headers have it: missing in a stream, and too long in a file that was cut off.
             self.duration_s = max(main.duration_s or 0, heard.duration_s or 0) or None
         if not self.has_sound and (audio or not self.has_picture):
             raise BadInput(f"{heard.name} has no sound" + ("" if audio else " and no picture"))
         self.has_poses = self.rig is not None and next(read_notes(source)).poses is not None
-        microphones = self.rig.microphones if self.rig else microphones or Microphones()
+        microphones = self.rig.microphones if self.rig else self._given
         self.microphones = (
             microphones if self.has_picture else msgspec.structs.replace(microphones, delay_s=0)
         )
         try:  # a rate or channels that do not suit are refused before any work
-            if heard.audio:
-                SoundCutter(microphones).push(np.zeros((self.channels, 0)), heard.audio.rate_hz)
+            for track in heard.audio:
+                SoundCutter(microphones).push(np.zeros((self.channels, 0)), track.rate_hz)
         except BadInput as error:
             raise BadInput(f"{heard.name}: {error}") from error
 
@@ -121,11 +122,15 @@ class Recording:
 
     def _open(self, *, sound: bool) -> Decoder:
         if self.audio is None:
-            return Decoder(self.source)
-        return Decoder(self.audio, use_picture=False) if sound else Decoder(self.source, use_sound=False)
+            return Decoder(self.source, self._given)
+        if sound:
+            return Decoder(self.audio, self._given, use_picture=False)
+        return Decoder(self.source, use_sound=False)
 
     def _read(self, from_s: float, *, sound: bool) -> Iterator[TimedSound | TimedPicture]:
         with self._open(sound=sound) as decoder:
+            for warning in decoder.warnings if sound else ():
+                self._warn(warning)
             decoder.seek(from_s - LEAD_IN_S)
             yield from decoder.read(sound=sound, picture=not sound)
         end_s = self._end_s(decoder)
@@ -137,21 +142,22 @@ class Recording:
         self.end_s = end_s
 
     def _end_s(self, decoder: Decoder) -> float:
-        sound_s = decoder.audio.end_s - min(self.microphones.delay_s, 0) if decoder.audio else 0
+        sound_s = max((track.end_s - min(self.microphones.delay_s, 0) for track in decoder.audio), default=0)
         return max(sound_s, decoder.video.end_s if decoder.video else 0)
 
     def _check(self, decoder: Decoder, *, sound: bool) -> None:
-        track, what = (decoder.audio, "sound") if sound else (decoder.video, "picture")
-        if track is None:
+        tracks, what = (decoder.audio, "sound") if sound else ([*filter(None, [decoder.video])], "picture")
+        if not tracks:
             return
-        if not track.decoded and not (self.has_sound and self.has_picture and self._end_s(decoder)):
+        decoded = any(track.decoded for track in tracks)
+        if not decoded and not (self.has_sound and self.has_picture and self._end_s(decoder)):
             raise BadInput(f"{decoder.name}: none of its {what} can be decoded")
         if decoder.cut_off:
             self._warn(
                 f"{decoder.name} is cut off or was never closed: read as far as {self._end_s(decoder):.1f} s"
             )
-        elif track.damaged or not track.decoded:
-            self._warn(f"{decoder.name}: {'part' if track.decoded else 'all'} of its {what} is unreadable")
+        elif any(track.damaged or not track.decoded for track in tracks):
+            self._warn(f"{decoder.name}: {'part' if decoded else 'all'} of its {what} is unreadable")
 
     def _warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import lookwho
 from lookwho.commands.cli import main
 from lookwho.configs.settings import Settings
 from lookwho.core.errors import BadInput
@@ -35,7 +36,7 @@ def photo(path, *clips):
 
 def sound(path, samples):
     with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.setparams((samples.ndim, 2, 16_000, 0, "NONE", ""))
         file.writeframes((samples * 32767).astype("<i2").tobytes())
     return path
 
@@ -84,6 +85,24 @@ def test_a_face_alone_or_a_very_quiet_voice_alone_will_do(tmp_path, clips, comma
     assert face == {"name": ODD_NAME, "faces": 1, "speech_s": 0}
     assert voice["faces"] == 0
     assert 1 < voice["speech_s"] < 2.5
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_photo_that_is_not_upright_gives_the_same_face(tmp_path, clips, setup, quarters):
+    enroller, upright = Enroller(setup), photo(tmp_path / "upright.png", clips["s1"][0])
+    Image.open(upright).crop((10, 0, 256, 230)).rotate(90 * quarters, expand=True).save(
+        tmp_path / "turned.png"
+    )
+    assert enroller.read(upright).face[0] @ enroller.read(tmp_path / "turned.png").face[0] > 0.85
+
+
+def test_stereo_in_opposite_phase_does_not_cancel(tmp_path, clips, command, models):
+    voice = read_sound(clips["s4"][0])
+    stereo = np.stack([voice, -voice], axis=1)
+    assert "0 face crops, 1." in command("enroll", "Ada", sound(tmp_path / "ada.wav", stereo))
+    feed = lookwho.Feed(picture=False, gallery=False, models=models)
+    turns = [turn for update in feed.push_sound(stereo, 16_000) + feed.finish() for turn in update.finished]
+    assert max(turn.sound.max() for turn in turns) == pytest.approx(voice.max())
 
 
 def test_bad_samples_are_refused_by_name_and_cost_no_others(tmp_path, clips, data, command):
