@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from lookwho.commands.environment import ensure_folders, is_out_of_memory, print_any_text, restart_in_utf8
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.paths import masked
 from lookwho.core.pipeline.machine import ONE_THREAD
@@ -42,7 +43,10 @@ def _terminate(number: int, _: object) -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        restart_in_utf8()
     os.environ.update(ONE_THREAD | os.environ)
+    print_any_text()
     logging.basicConfig(format="lookwho: %(message)s")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # not under `nohup`
@@ -50,11 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
         args = parse(argv)
+        ensure_folders()
         return int(args.run(args) or 0)
     except Failure as error:
         return _report(error.line(masked(argv)), error.exit_status)
-    except MemoryError:
-        return _report("out of memory", 1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit's flush fails again
         return 1
@@ -68,6 +71,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + int(ending.args[0])
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        return _report("out of memory", 1)
 
 
 def parse(argv: list[str]) -> argparse.Namespace:

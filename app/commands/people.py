@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 
 from lookwho.commands.options import add_gallery_option
 from lookwho.core.errors import BadInput
@@ -45,7 +46,9 @@ def _list(args: argparse.Namespace) -> None:
         with _open(args) as gallery:
             people = gallery.people()
     if args.json:
-        print(json.dumps([person._asdict() for person in people], ensure_ascii=False))
+        print(
+            json.dumps([person._asdict() for person in people], ensure_ascii=sys.stdout.encoding != "utf-8")
+        )
     elif not people:
         print("Nobody is enrolled.")
     else:
@@ -56,14 +59,16 @@ def _list(args: argparse.Namespace) -> None:
 
 def _rename(args: argparse.Namespace) -> None:
     with _open(args) as gallery:
-        gallery.rename(args.name, args.new_name)
-        print(f"Renamed {args.name} to {gallery.spelling(args.new_name)}.")
+        name = gallery.spelling(args.name)
+        gallery.rename(name, args.new_name)
+        print(f"Renamed {name} to {gallery.spelling(args.new_name)}.")
 
 
 def _forget(args: argparse.Namespace) -> None:
     with _open(args) as gallery:
-        gallery.forget(*args.names)
-    print(f"Forgot {', '.join(args.names)}.")
+        names = dict.fromkeys(map(gallery.spelling, args.names))
+        gallery.forget(*names)
+    print(f"Forgot {', '.join(names)}.")
 
 
 def _export(args: argparse.Namespace) -> None:
