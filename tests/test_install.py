@@ -4,11 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.test_layout import IMPORTS
 
 ROOT = Path(__file__).resolve().parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -57,3 +61,13 @@ def test_nothing_that_it_needs_brings_pytorch():
         queue += names - needed
         needed |= names
     assert "onnxruntime" in needed and not [name for name in needed if "torch" in name]
+
+
+def test_a_plain_install_has_all_that_the_source_imports():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [one for name, ones in project["optional-dependencies"].items() if name != "dev" for one in ones]
+    declared = {canonicalize_name(Requirement(one).name) for one in project["dependencies"] + extras}
+    imported = {name.partition(".")[0] for names in IMPORTS.values() for name in names}
+    homes = metadata.packages_distributions()
+    for module in imported.intersection(homes) - {"lookwho", *sys.stdlib_module_names}:
+        assert declared.intersection(map(canonicalize_name, homes[module])), module

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import h5py
 import numpy as np
 import pyroomacoustics
 
@@ -152,8 +153,6 @@ def simulated(
 
 def measured(speech: Sequence[Floats], path: Path) -> Iterator[DirectionTrial]:
     """Responses in SOFA format, every 15 degrees up to 75, whose azimuth is positive on channel 1's side."""
-    import h5py  # type: ignore[import-untyped, unused-ignore]
-
     random = np.random.default_rng(2009)
     with h5py.File(path) as sofa:
         for response, (azimuth_deg, *_) in zip(sofa["Data.IR"], sofa["SourcePosition"], strict=True):
@@ -164,7 +163,9 @@ def measured(speech: Sequence[Floats], path: Path) -> Iterator[DirectionTrial]:
 
 
 def recorded(path: Path) -> DirectionTrial:
-    blocks = [sound.samples for sound in Recording(path).sounds() if sound.samples is not None]
+    blocks = [
+        sound.samples for sound in Recording(path, Microphones(SQUARE)).sounds() if sound.samples is not None
+    ]
     return DirectionTrial(np.concatenate(blocks, axis=1), 180.0)
 
 

@@ -70,13 +70,20 @@ def _span(row: Row, start_s: float, end_s: float) -> Span:
 
 def _speaker(fields: list[str]) -> tuple[str, float]:
     """The name, which people type with spaces, and the confidence, from the last fields of a line."""
-    words, rest = list(fields), list[str]()
+    ends = (at + 2 for at in range(1, len(fields) - 1) if _are_last_fields(*fields[at : at + 2]))
+    words, rest = fields[: next(ends, None)], list[str]()
     while len(words) > 1 and len(rest) < 2 and (words[-1].upper() in _ABSENT or _NUMBER.fullmatch(words[-1])):
         rest.insert(0, words.pop())
     if rest and re.fullmatch(r"0*[1-9]\d*", rest[0]) and (len(rest) == 1 or rest[0] != "1"):
         words.append(rest.pop(0))  # as in "Speaker 2"
     confidence = float(rest[0]) if rest and re.fullmatch(r"0(\.\d+)?", rest[0]) else 1.0
     return _decoded(" ".join(words)), confidence
+
+
+def _are_last_fields(confidence: str, lookahead: str) -> bool:
+    """Whatever follows these two is a remark."""
+    is_confidence = confidence.upper() in _ABSENT or re.fullmatch(r"0([.,]\d+)?|1[.,]0+", confidence)
+    return bool(is_confidence and (lookahead.upper() in _ABSENT or _NUMBER.fullmatch(lookahead)))
 
 
 def _decoded(field: str) -> str:

@@ -28,6 +28,9 @@ def test_a_rig_saved_by_windows_reads_the_same(tmp_path):
         ("[fusion]\npresense_s = 3", Settings, "did you mean 'fusion.presence_s'"),
         ("[microphones]\npositions_m = [[0, 100], [0, -100]]", Rig, r"<= 2.0 - at `microphones.positions_m"),
         ("[microphones]\npositions_m = [[0, 0], [0, 0]]", Rig, "same position"),
+        ('engine = "CLASSIC"', Settings, "engine cannot be 'CLASSIC': choose from 'classic', 'neural'"),
+        ('lips.reader = "HMM"', Settings, "lips.reader cannot be 'HMM': choose from .*'hmm'"),
+        ("[microphones]\ntracks = [0]", Rig, ">= 1 - at `microphones.tracks"),
         ("[camera]\nhorizontal_fov_deg = nan", Rig, "horizontal_fov_deg"),
         ("[camera]\nhorizontal_fov_deg = 80,5", Rig, "line 2"),
     ],
@@ -35,6 +38,11 @@ def test_a_rig_saved_by_windows_reads_the_same(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, kind, cause):
     with pytest.raises(BadInput, match=cause):
         read(tmp_path, text, kind)
+
+
+def test_a_file_that_sets_nothing_is_named(tmp_path, caplog):
+    assert read(tmp_path, "# to do\n") == Rig()
+    assert "file.toml sets nothing" in caplog.text
 
 
 def test_another_encoding_is_named(tmp_path):

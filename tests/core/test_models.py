@@ -140,6 +140,13 @@ def test_the_command_fills_a_folder_to_carry_to_another_machine(publisher, tmp_p
     assert "as published" in capsys.readouterr().out
 
 
+def test_the_check_asks_only_for_what_the_settings_need(publisher, tmp_path):
+    store.ensure_models(Setup())
+    assert main(["models", "--check"]) == 0
+    (tmp_path / "hmm.toml").write_text('lips.reader = "hmm"')
+    assert main(["models", "--check", "--settings", str(tmp_path / "hmm.toml")]) == 1
+
+
 def test_the_command_replaces_a_damaged_download(publisher):
     assert main(["models"]) == 0
     store.model_path("silero", Setup()).write_bytes(b"damaged")

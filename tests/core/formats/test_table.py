@@ -90,6 +90,8 @@ def test_a_plain_list_keeps_its_commas_and_a_header_may_add_columns(saved):
         lambda text: text.replace(" <NA>\n", "\n").replace("ë", "e\u0308"),
         lambda text: "Speaker turns\n;; note\nSPKR-INFO talk 1 <NA> <NA> <NA> adult_male 2 <NA>\n" + text,
         lambda text: "".join(reversed(text.splitlines(keepends=True))),
+        lambda text: text.replace("\n", " checked by Ann, take 2\n"),
+        lambda text: text.replace("\n", " <NA> 3 ;; late\n"),
     ],
 )
 def test_rttm_reads_the_same_however_it_was_saved(saved, resave):
