@@ -21,10 +21,11 @@ from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled, spread
 from lookwho.core.gallery.sample import Sample, decode_speech
 from lookwho.core.gallery.store import Gallery, Kind, default_gallery_path
-from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.messages.arrays import Floats, Image, unit
 from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Detection
+from lookwho.core.models.trained import fit_of
 from lookwho.core.pipeline.engines import engine_for
 from lookwho.core.sight.picture import ArrayPicture, Picture
 from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, media_in, subfolders
@@ -38,7 +39,7 @@ from lookwho.people.voice_over import is_voice_over
 LONGEST_S = 120  # how much of each file is used
 PICTURES_HZ = 2
 FIRST_PICTURES = 3  # these tell which way up a video is
-SAME_VOICE_COSINE = 0.6  # the prints of two samples of one person are more alike than this
+SAME_VOICE_COSINE = 0.3  # the prints of two samples of one person are more alike than this
 
 log = logging.getLogger(__name__)
 
@@ -145,9 +146,10 @@ class Enroller:
         heard = {index: sample.speech for index, (sample, _) in enumerate(candidates) if sample.speech}
         if not known or not heard or self._setup.settings.engine != "neural":
             return set()
-        (own,) = self._voices(known)
+        centre = fit_of("fusion", self._setup)["voice_centre"]  # what all voices in a room have in common
+        own = unit(self._voices(known)[0] - centre)
         prints = {index: self._voices([*map(decode_speech, pieces)])[0] for index, pieces in heard.items()}
-        return {index for index, row in prints.items() if row @ own < SAME_VOICE_COSINE}
+        return {index for index, row in prints.items() if unit(row - centre) @ own < SAME_VOICE_COSINE}
 
     def _other_faces(self, known: Sequence[Image], candidates: Sequence[CheckedSample]) -> set[int]:
         """Which candidates show another face than the known one or, for a new person, than most do."""

@@ -117,25 +117,21 @@ def test_changes_come_in_an_order_that_merges_nobody():
     assert people | {"Cleo": other} == after
 
 
-def overheard(people, guest, clips):
-    """Hands over the clips' sound as that of a guest who is out of view."""
-    sound = np.concatenate([*map(read_sound, clips)])
-    for tick, block in enumerate(
-        sound[: -(len(sound) % BLOCK_SAMPLES) or None].reshape(-1, 1, BLOCK_SAMPLES)
-    ):
-        people.note(Sound(tick, block))
-        people.note(Verdict(tick, Event(tick / 5, (Speaker(guest, False, None, None, 0.9),))))
-
-
 def test_adding_to_a_person_is_explicit_and_takes_their_voice(data, models, setup, tmp_path):
-    def run_that_heard(talker):
+    def run_that_heard(*ticks):
+        """Those ticks of the scene, as the speech of a guest who is out of view."""
         people = People(setup, path, lambda *_: None)
-        overheard(people, "guest-1", sorted((data / "talkers" / talker).glob("*.mp4"))[:3])
+        for tick, heard in enumerate(ticks):
+            people.note(Sound(tick, door[heard][None]))
+            people.note(Verdict(tick, Event(tick / 5, (Speaker("guest-1", False, None, None, 0.9),))))
         return people
 
+    door = read_sound(data / "scenes/door.mkv", 24, Microphones(channels=(0,))).reshape(-1, BLOCK_SAMPLES)
     path = tmp_path / "g.db"
-    lookwho.enrol("Ann Smith", data / "people/s4/bbie5n.mp4", gallery=path, models=models)
-    before, stranger, herself = path.read_bytes(), run_that_heard("s30"), run_that_heard("s4")
+    lookwho.enrol("Ann Smith", data / "people/s4", gallery=path, models=models)
+    before = path.read_bytes()
+    stranger = run_that_heard(*range(6, 25), *range(90, 110))
+    herself = run_that_heard(*range(28, 46), *range(60, 70))
     for people in (stranger, herself):
         with pytest.raises(lookwho.BadInput, match="already someone called Ann Smith"):
             people.name("guest-1", "ann smith")
