@@ -5,23 +5,27 @@ import io
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, takewhile
+from functools import partial
+from itertools import chain, islice, starmap, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
+from msgspec.structs import replace
 from tqdm import tqdm
 
+from lookwho.configs.rig import Microphones
 from lookwho.core.errors import BadInput
 from lookwho.core.gallery.names import clean_name
 from lookwho.core.gallery.prints import load_enrolled, spread
-from lookwho.core.gallery.sample import Sample
-from lookwho.core.gallery.store import Gallery, default_gallery_path
-from lookwho.core.messages.arrays import Floats, Image
+from lookwho.core.gallery.sample import Sample, decode_speech
+from lookwho.core.gallery.store import Gallery, Kind, default_gallery_path
+from lookwho.core.messages.arrays import Floats, Image, unit
 from lookwho.core.messages.clock import TICK_S
 from lookwho.core.messages.setup import Setup
 from lookwho.core.messages.sight import Detection
+from lookwho.core.models.trained import fit_of
 from lookwho.core.pipeline.engines import engine_for
 from lookwho.core.sight.picture import ArrayPicture, Picture
 from lookwho.hardware.media.folders import PHOTOS, RECORDINGS, media_in, subfolders
@@ -29,10 +33,13 @@ from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_photo, read_pictures, read_sound
 from lookwho.people.guest_buffer import GuestMedia
 from lookwho.people.picking import MAX_CROPS, pick_faces, pick_speech, same_faces
+from lookwho.people.upright import quarters_to_upright, turned
 from lookwho.people.voice_over import is_voice_over
 
 LONGEST_S = 120  # how much of each file is used
 PICTURES_HZ = 2
+FIRST_PICTURES = 3  # these tell which way up a video is
+SAME_VOICE_COSINE = 0.3  # the prints of two samples of one person are more alike than this
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +59,17 @@ class CheckedSample(NamedTuple):
     face: Floats | None  # its crops' prints
 
 
+class Comparison(NamedTuple):
+    kept: Sample | None
+    misfit: Kind | None = None  # what is another person's
+
+
 class Enroller:
     """Checks samples with the parts of one engine."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._engine = setup, engine_for(setup)
+        self._microphones = Microphones(tracks=setup.rig.microphones.tracks)  # a file need not be the rig's
         self._detector = self._engine.face_detector()
         self._faces, self._voices = self._engine.face_embedder(), self._engine.voice_embedder()
 
@@ -96,22 +109,53 @@ class Enroller:
     def read(self, path: Path, source: bytes = b"") -> CheckedSample:
         """`pick` on a photo, or on the start of a recording."""
         if photo := read_photo(path):
-            return self.pick([photo], np.zeros(0, np.float32), source)
+            upright = turned(photo, quarters_to_upright([photo], self._detector))
+            return self.pick([upright], np.zeros(0, np.float32), source)
         timed = takewhile(lambda timed: timed.time_s < LONGEST_S, read_pictures(path, PICTURES_HZ))
-        sample, face = self.pick((picture for picture, _ in timed), read_sound(path, LONGEST_S), source)
+        pictures = (picture for picture, _ in timed)
+        first = list(islice(pictures, FIRST_PICTURES))
+        turn = partial(turned, quarters=quarters_to_upright(first, self._detector))
+        sound = read_sound(path, LONGEST_S, self._microphones)
+        sample, face = self.pick(map(turn, chain(first, pictures)), sound, source)
         if sample.faces and sample.speech:
-            blocks = islice(Recording(path).blocks(), round(LONGEST_S / TICK_S))
+            stored = islice(Recording(path, self._microphones).blocks(), round(LONGEST_S / TICK_S))
+            blocks = ((one, replace(seen, pictures=(*map(turn, seen.pictures),))) for one, seen in stored)
             if is_voice_over(blocks, self._setup, self._engine):
                 log.warning("%s: the face keeps silent while someone speaks, so that voice is left out", path)
                 sample = sample._replace(speech=())
         return CheckedSample(sample, face)
 
-    def misfits(self, gallery: Gallery, name: str, candidates: Sequence[CheckedSample]) -> set[int]:
-        """Which candidates show another face than the enrolled one or, for a new person, than most do."""
+    def compare(self, gallery: Gallery, name: str, candidates: Sequence[CheckedSample]) -> list[Comparison]:
+        """What may be kept of each candidate, given what is enrolled under the name."""
+        crops, speech = gallery.samples(name) if name in gallery else ([], [])
+        other_faces = self._other_faces(spread(crops, MAX_CROPS), candidates)
+        other_voices = self._other_voices(speech, candidates)
+
+        def comparison(index: int, candidate: CheckedSample) -> Comparison:
+            if index in other_faces:
+                return Comparison(None, "face")
+            if index in other_voices:
+                is_their_face = crops and candidate.face is not None
+                return Comparison(candidate.sample._replace(speech=()) if is_their_face else None, "voice")
+            return Comparison(candidate.sample)
+
+        return list(starmap(comparison, enumerate(candidates)))
+
+    def _other_voices(self, known: Sequence[Floats], candidates: Sequence[CheckedSample]) -> set[int]:
+        """Which candidates hold another voice than the known one. The classic engine cannot tell."""
+        heard = {index: sample.speech for index, (sample, _) in enumerate(candidates) if sample.speech}
+        if not known or not heard or self._setup.settings.engine != "neural":
+            return set()
+        centre = fit_of("fusion", self._setup)["voice_centre"]  # what all voices in a room have in common
+        own = unit(self._voices(known)[0] - centre)
+        prints = {index: self._voices([*map(decode_speech, pieces)])[0] for index, pieces in heard.items()}
+        return {index for index, row in prints.items() if unit(row - centre) @ own < SAME_VOICE_COSINE}
+
+    def _other_faces(self, known: Sequence[Image], candidates: Sequence[CheckedSample]) -> set[int]:
+        """Which candidates show another face than the known one or, for a new person, than most do."""
         faces = {index: face for index, (_, face) in enumerate(candidates) if face is not None}
         if not faces:
             return set()
-        known = spread(gallery.samples(name)[0], MAX_CROPS) if name in gallery else []
         if known:
             faces[-1] = self._faces(known)
         indices = list(faces)
@@ -161,15 +205,17 @@ def _enrol_person(enroller: Enroller, gallery: Gallery, name: str, paths: Sequen
                 log.warning("%s is also enrolled as %s: the two names will be confused", path, owners[0])
         except BadInput as error:
             outcomes.append(Outcome(name, path, refusal=f"{path}: {str(error).removeprefix(f'{path}: ')}"))
-    misfits = enroller.misfits(gallery, name, [candidate for _, candidate in picked.values()])
+    comparisons = enroller.compare(gallery, name, [candidate for _, candidate in picked.values()])
     samples = []
-    for index, (path, (sample, _)) in enumerate(picked.values()):
-        if index in misfits:
-            refusal = f"{path}: it shows another face than the other samples of {name}"
-            outcomes.append(Outcome(name, path, refusal=refusal))
-        else:
-            outcomes.append(Outcome(name, path, len(sample.faces), sample.speech_s))
-            samples.append(sample)
+    for (path, _), (sample, misfit) in zip(picked.values(), comparisons, strict=True):
+        fault = f"{path}: it {'shows' if misfit == 'face' else 'holds'} another {misfit}"
+        if sample is None:
+            outcomes.append(Outcome(name, path, refusal=f"{fault} than the other samples of {name}"))
+            continue
+        if misfit:
+            log.warning("%s than the other samples of %s, so only the face is kept", fault, name)
+        outcomes.append(Outcome(name, path, len(sample.faces), sample.speech_s))
+        samples.append(sample)
     gallery.add(name, *samples)
     return outcomes
 
