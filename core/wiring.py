@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from lookwho.core.fusion.amending import Amending
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.clock import LAG_TICKS
 from lookwho.core.messages.fusion import Focus, GalleryChange, GalleryHistory, LastPass, Verdict
@@ -23,6 +22,7 @@ from lookwho.core.messages.sight import (
 )
 from lookwho.core.parts import Inputs, Stage
 from lookwho.core.pipeline.adapters import FusionAdapter, VoiceAdapter
+from lookwho.core.pipeline.amending import Amending
 from lookwho.core.pipeline.engines import engine_for
 from lookwho.core.pipeline.plugins import load_plugin
 
@@ -59,11 +59,14 @@ def receivers(message: Message) -> list[Node]:
 def build_stage(stage: str, setup: Setup) -> Stage:
     plugin = setup.settings.plugins.chosen().get(stage)
     built: Stage = load_plugin(plugin)(setup) if plugin else built_in(stage, setup)
-    needs_adapter = plugin is not None or setup.settings.engine != "neural"
+    neural = setup.settings.engine == "neural"
     if stage == "fusion":
-        needs_adapter = True  # the neural engine's fusion gives no revisions yet
-        return Amending(FusionAdapter(built) if needs_adapter else built)
-    return VoiceAdapter(built) if stage == "voice" and needs_adapter else built
+        return Amending(built if neural and not plugin else FusionAdapter(built))
+    if stage == "voice" and neural:
+        from lookwho.core.hearing.segmenter import Segmenter
+
+        return Segmenter(built, setup)
+    return VoiceAdapter(built) if stage == "voice" else built
 
 
 def built_in(stage: str, setup: Setup) -> Stage:

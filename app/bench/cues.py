@@ -9,19 +9,19 @@ from msgspec.structs import replace
 
 from lookwho.bench.inputs import Bench
 from lookwho.core.errors import BadInput
-from lookwho.core.fusion.stage import FusionStage
 from lookwho.core.gallery.prints import load_enrolled
 from lookwho.core.geometry import Box
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import ensure_models
+from lookwho.core.pipeline.fusion import FusionStage
 from lookwho.loading import load_setup
 from lookwho.outputs.tables import Figures, Rows
 from lookwho.outputs.terminal import printable, with_progress
 from lookwho.scoring.faces import SAME_FACE_OVERLAP
 from lookwho.scoring.ranking import Ranking
 from lookwho.scoring.turns import Score, total
-from lookwho.training.fusion import without
+from lookwho.training.cues import without
 from lookwho.training.labelled import Labelled, read_labelled, speakers_by_tick
 from lookwho.training.tapping import Tapped, tap
 

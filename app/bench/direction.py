@@ -10,8 +10,8 @@ import pyroomacoustics
 
 from lookwho.bench.inputs import Bench
 from lookwho.configs.rig import Microphones, Rig
+from lookwho.core.activity.bearings import Compass
 from lookwho.core.errors import BadInput
-from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import wrap_deg
 from lookwho.core.hearing.localiser import Localiser
 from lookwho.core.messages.arrays import Floats

@@ -10,7 +10,6 @@ from lookwho.core.activity.senses import Senses
 from lookwho.core.messages.arrays import Floats, softmax
 from lookwho.core.messages.clock import block_end_s
 from lookwho.core.messages.hearing import Voice, VoiceSegment
-from lookwho.core.messages.orders import Finish
 from lookwho.training.cues import LabelledCues
 
 ENOUGH_EXAMPLES = 2000
@@ -45,8 +44,7 @@ def _examples(recording: LabelledCues) -> Iterator[tuple[Floats, int]]:
     """For each segment and window with a face in view: the faces' columns, and which speaks, or -1."""
     senses = Senses(recording.setup.rig)
     for inputs in recording.ticks:
-        if not inputs.one(Finish):
-            senses.update(inputs)
+        senses.update(inputs)
         voice, now_s = inputs.one(Voice) or Voice(inputs.tick), block_end_s(inputs.tick)
         windows = [VoiceSegment(now_s - voice.span_s, now_s, None, None, 0)] if voice.span_s else []
         for segment in (*voice.segments, *windows):

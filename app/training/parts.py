@@ -96,7 +96,9 @@ def fusion(material: Material) -> Fit:
         or sum(turn.duration_s for turn in turns) < MIN_FUSION_SPEECH_S
     ):
         raise TooLittle(f"fusion needs {MIN_FUSION_SPEECH_S} s of labelled speech, of two speakers or more")
-    return fitting.fit([tapped.cues() for tapped in material.tapped], fit_of("fusion", material.setup))
+    return fitting.fit(
+        [tapped.cues() for tapped in material.tapped], fit_of("fusion", material.setup), material.seed
+    )
 
 
 PARTS: dict[str, Callable[[Material], Fit]] = {

@@ -31,7 +31,7 @@ def announce(
     inputs: Inputs,
     beliefs: Sequence[Belief],
     aliases: Sequence[tuple[str, str]] = (),
-    revision: Revision = Revision(),
+    revision: Revision | None = None,
 ) -> list[Message]:
     speakers, faces, remembered = [], [], []
     boxes_at_t = {report.face: report.box_at_t for report in inputs.all(FaceReport)}
@@ -57,4 +57,4 @@ def announce(
         speaking={face.id: face.speaking for face in event.faces},
         identify=tuple(belief.face for belief in beliefs if belief.identify and belief.face is not None),
     )
-    return [Verdict(inputs.tick, event, tuple(remembered), tuple(aliases), revision), focus]
+    return [Verdict(inputs.tick, event, tuple(remembered), tuple(aliases), revision or Revision()), focus]

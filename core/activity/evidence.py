@@ -7,8 +7,10 @@ from lookwho.core.activity.history import LIPS, MOTION, READ, SEEN, Span
 from lookwho.core.geometry import AZIMUTHS_DEG, offsets_deg
 from lookwho.core.messages.arrays import Floats, softmax
 
-MOUTH = ("seen", "read", "lips", "lips_lead", "motion", "motion_lead", "idle_motion")
-MOUTH += ("in_step", "delay_known", "delay_missing")  # fmt: skip
+MOUTH = (
+    *("seen", "read", "lips", "lips_lead", "motion", "motion_lead", "idle_motion"),
+    *("in_step", "delay_known", "delay_missing"),
+)
 DIRECTION = ("heard", "loudest", "loudest_lead")
 
 FACE_SPREAD_DEG = 3.0
@@ -35,14 +37,14 @@ def mouth_columns(span: Span, delay: Delay, shift_ticks: int) -> Floats:
 
 def direction_columns(directions: Floats, places: Floats) -> Floats:
     """Candidates x DIRECTION, from ticks x AZIMUTHS_DEG, and where each candidate may be."""
-    # Averaged as a likelihood, a second voice shows in the first's gaps. Summed as a log, only the first does.
+    # Averaged as a likelihood, a second voice shows in the first's gaps. Summed as a log, it does not.
     heard = np.log(FLOOR + (1 - FLOOR) * places @ np.exp(directions).mean(axis=0))
     loudest = np.log(FLOOR + (1 - FLOOR) * places @ source(directions) * len(AZIMUTHS_DEG))
     return np.stack([heard, loudest, _lead(loudest)], axis=1) / 3
 
 
 def source(directions: Floats) -> Floats:
-    """Where the one voice of these ticks is. They hear the same echoes, so count for less than their number."""
+    """Where the one voice of these ticks is. They share echoes, so count for less than their number."""
     return softmax(directions.sum(axis=0) / np.sqrt(len(directions)))
 
 
@@ -58,4 +60,4 @@ def out_of_view(in_view: Floats) -> Floats:
 
 def _lead(values: Floats) -> Floats:
     """How far each lies behind the best."""
-    return values - values.max(initial=-np.inf)
+    return np.asarray(values - values.max(initial=-np.inf))

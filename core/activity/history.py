@@ -87,10 +87,10 @@ class CueHistory:
 
     def speech(self, ticks: int) -> Floats:
         """Frame by frame, up to now."""
-        return self._speech[self._at(self.tick + 1 - ticks, self.tick)].ravel()
+        return np.ravel(self._speech[self._at(self.tick + 1 - ticks, self.tick)])
 
     def directions(self, first: int, last: int) -> Floats:
-        return self._directions[self._at(first, last)]
+        return np.asarray(self._directions[self._at(first, last)])
 
     def azimuths_deg(self, first: int, last: int) -> Mapping[int, float | None]:
         """Of each face that was seen in these ticks: where it was last."""

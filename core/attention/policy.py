@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lookwho.core.activity.bearings import Compass
 from lookwho.core.attention.aim import ASIDE_DEG, Aim
 from lookwho.core.attention.floor import BREAK_S, Floor
 from lookwho.core.attention.motors import Motors
@@ -9,7 +10,6 @@ from lookwho.core.attention.places import SAME_PLACE_DEG, Places, apart
 from lookwho.core.attention.subject import Subject, bearing_of, nearest_face
 from lookwho.core.attention.voice_map import APART_DEG, VoiceMap
 from lookwho.core.errors import BadInput
-from lookwho.core.fusion.bearings import Compass
 from lookwho.core.geometry import Bearing, wrap_deg
 from lookwho.core.messages.clock import BLOCK_FRAMES, TICK_S
 from lookwho.core.messages.fusion import Event, Face, Speaker, Verdict

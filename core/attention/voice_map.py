@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lookwho.core.fusion.bearings import Compass
+from lookwho.core.activity.bearings import Compass
 from lookwho.core.geometry import AZIMUTH_STEP_DEG, AZIMUTHS_DEG, offsets_deg, wrap_deg
 from lookwho.core.messages.arrays import Floats
 

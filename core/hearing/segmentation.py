@@ -41,4 +41,4 @@ class Segmentation:
         # A frame is judged best with sound on both sides of it, and in a whole window.
         weight = (0.05 + np.hanning(frames))[:, None] * frames
         self._sums, self._weights = sums + weight * heard, weights + weight
-        return self._sums / self._weights
+        return np.asarray(self._sums / self._weights)

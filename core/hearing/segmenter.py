@@ -17,6 +17,7 @@ from lookwho.core.messages.hearing import LANES, Hearing, Voice, VoiceSegment
 from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs, Stage
+from lookwho.core.pipeline.adapters import Adapter
 
 STEP_FRAMES = 50
 SETTLING_FRAMES = 75  # how much later sound a frame waits for
@@ -35,11 +36,11 @@ class _Frame(NamedTuple):
     speech: float
 
 
-class Segmenter:
+class Segmenter(Adapter):
     """Adds `segments` to the `Voice` of the engine's voice stage, or of a plug-in's."""
 
     def __init__(self, stage: Stage, setup: Setup) -> None:
-        self._stage = stage
+        super().__init__(stage)
         self._segmentation, self._embed = Segmentation(setup), CamPlusPlus(setup)
         self._sound: deque[Floats] = deque(maxlen=WINDOW_FRAMES)
         self._speech: deque[float] = deque(maxlen=WINDOW_FRAMES)
@@ -51,7 +52,7 @@ class Segmenter:
         last = inputs.one(Finish) is not None
         if not last:
             self._hear(inputs.tick, inputs.one(Hearing))
-        sent = [Voice(inputs.tick)] if last else self._stage.step(inputs)
+        sent = [Voice(inputs.tick)] if last else self.stage.step(inputs)
         # In a short window the model hears voices that are not there.
         if not last and (len(self._sound) < WINDOW_FRAMES or self._heard - self._judged < STEP_FRAMES):
             return sent
@@ -90,9 +91,9 @@ class Segmenter:
         for number in range(max(self._settled, first), until):
             speaking = np.argsort(-voices[number - first, :LANES])[: counts[number - first]]
             for lane, run in enumerate(self._runs):
-                if run and (lane not in speaking or run[-1].number < number - 1):
-                    segments += self._close(lane)
-                elif onsets[number - first] and len(run) >= 2 * SHORTEST_PRINT_FRAMES:
+                if (run and (lane not in speaking or run[-1].number < number - 1)) or (
+                    onsets[number - first] and len(run) >= 2 * SHORTEST_PRINT_FRAMES
+                ):
                     segments += self._close(lane)
                 elif len(run) >= 1.5 * PIECE_FRAMES:
                     segments += self._close(lane, PIECE_FRAMES)

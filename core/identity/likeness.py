@@ -1,4 +1,4 @@
-"""The log odds that two sets of tracks and segments are one person, from how they sound and look, and where."""
+"""The log odds that two sets of tracks and segments are one person, by voice, face and place."""
 
 import math
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import msgspec
-import numpy as np
 
 from lookwho.configs.fusion import Fusion
 from lookwho.core.activity.links import Observed
@@ -22,6 +21,7 @@ RECENT_SEGMENTS = 20  # these are grouped afresh at each revision; older ones wa
 RECENT_S = 60.0
 HORIZON_S = 4 * 3600.0  # older segments are never revised, and only their sums are kept
 TELLING_S = 1.0  # less clear speech than this cannot show that a voice is a new person
+ALONE_LOG_ODDS = 1.0  # the confidence in a segment that is all there is of its person
 FOLLOWS_S = 0.25  # the gap, or the overlap, within which one stretch of speech follows another
 
 
@@ -132,7 +132,7 @@ class Persons:
         ]
         labels.given = [name for name in labels.given if name != old] + ([new] if new and bearers else [])
         if new:
-            self.aliases += [(old, new)] if bearers else []
+            self.aliases.append((old, new))
             for unit in bearers:
                 unit.label = new
             return
@@ -220,7 +220,7 @@ class Persons:
 
     def _segment(self, unit: Unit, owners: dict[int, str | None]) -> Segment:
         own = [(odds, face) for face, odds in unit.links.items() if owners.get(face) == unit.label]
-        confidence = round(float(logistic(self._leads.get(unit.id, np.log(4)))), 3)
+        confidence = round(float(logistic(self._leads.get(unit.id, ALONE_LOG_ODDS))), 3)
         end_s = unit.end_s if unit.label else unit.start_s  # an empty one takes back what was said of it
         return Segment(
             unit.id, unit.start_s, end_s, unit.label or "", confidence, max(own)[1] if own else None

@@ -12,7 +12,9 @@ from lookwho.core.parts import Inputs, Remembers, Stage
 from lookwho.core.timeline.events import EventSegmenter
 
 
-class _Adapter:
+class Adapter:
+    """A stage around another, whose snapshots it hands on."""
+
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
 
@@ -24,14 +26,14 @@ class _Adapter:
             self.stage.restore(snapshot)
 
 
-class VoiceAdapter(_Adapter):
+class VoiceAdapter(Adapter):
     """Answers `Finish` for a voice stage that has nothing to flush."""
 
     def step(self, inputs: Inputs) -> Sequence[Message]:
         return [Voice(inputs.tick)] if inputs.one(Finish) else self.stage.step(inputs)
 
 
-class FusionAdapter(_Adapter):
+class FusionAdapter(Adapter):
     """Makes the timeline of a fusion stage's events, in place of any that it gives, and answers `Finish`."""
 
     def __init__(self, stage: Stage) -> None:

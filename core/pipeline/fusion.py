@@ -73,7 +73,7 @@ class FusionStage:
         if self._stale:
             persons.revise(block_end_s(inputs.tick))
         beliefs = self._believe(inputs)
-        return announce(inputs, beliefs, *(self._changes() if self._stale else ((), Revision())))
+        return announce(inputs, beliefs, *(self._changes() if self._stale else ((), None)))
 
     def _take_speech(self, voice: Voice | None) -> None:
         def unit_of(segment: VoiceSegment) -> Unit:

@@ -44,6 +44,6 @@ class NeuralEngine:
         return SFace(self.setup)
 
     def fusion(self) -> parts.Stage:
-        from lookwho.core.fusion.stage import FusionStage
+        from lookwho.core.pipeline.fusion import FusionStage
 
         return FusionStage(self.setup)

@@ -1,6 +1,7 @@
 """A network camera or any other stream with an address."""
 
 import itertools
+import logging
 import time
 from collections.abc import Iterator
 
@@ -16,6 +17,8 @@ from lookwho.hardware.devices.timing import PictureTimeline, SoundTimeline
 from lookwho.hardware.media.decoder import Decoder
 from lookwho.hardware.media.tracks import TimedPicture, TimedSound
 
+log = logging.getLogger(__name__)
+
 
 class Stream(Source, frozen=True):
     """The sound or the pictures at an address. Each has a connection of its own."""
@@ -25,7 +28,7 @@ class Stream(Source, frozen=True):
 
     def open(self, setup: Setup, *, again: bool) -> Device:
         try:
-            first = [self._connect()]
+            first = [self._connect(setup)]
         except Unplugged as cause:
             if not again:
                 raise BadInput(f"cannot open {cause}") from None
@@ -38,7 +41,7 @@ class Stream(Source, frozen=True):
             return Played(False, self._nothing)
 
         def decoder() -> Decoder:
-            return first.pop() if first else self._connect()
+            return first.pop() if first else self._connect(setup)
 
         name = f"the {'sound' if self.sound else 'picture'} of {shown(self.url)}"
         if self.sound:
@@ -48,15 +51,17 @@ class Stream(Source, frozen=True):
     def _nothing(self, first_tick: int) -> Iterator[Message]:
         return (Sound(tick, None) if self.sound else Frames(tick, ()) for tick in itertools.count(first_tick))
 
-    def _connect(self) -> Decoder:
+    def _connect(self, setup: Setup) -> Decoder:
         try:
-            return Decoder(self.url, use_sound=self.sound, use_picture=not self.sound)
+            return Decoder(self.url, setup.rig.microphones, use_sound=self.sound, use_picture=not self.sound)
         except BadInput as error:
             raise Unplugged(str(error)) from None
 
 
 def _listen(decoder: Decoder) -> Iterator[Heard]:
     timeline = SoundTimeline()
+    for warning in decoder.warnings:
+        log.warning("%s", warning)
     with decoder:
         for part in decoder.read() if decoder.audio else ():
             if isinstance(part, TimedSound):

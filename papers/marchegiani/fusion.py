@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from lookwho.core.fusion.announce import Belief, announce
-from lookwho.core.fusion.bearings import Compass
+from lookwho.core.activity.announce import Belief, announce
+from lookwho.core.activity.bearings import Compass
 from lookwho.core.geometry import Bearing, offsets_deg
 from lookwho.core.messages import codec
 from lookwho.core.messages.arrays import Floats, logistic, softmax

@@ -7,7 +7,6 @@ import pytest
 import lookwho
 from lookwho.commands.cli import main
 from lookwho.configs.rig import Microphones
-from lookwho.core.fusion.amending import Amending
 from lookwho.core.gallery.changes import Enrolment, changes_between
 from lookwho.core.gallery.store import Gallery, default_gallery_path
 from lookwho.core.geometry import Box
@@ -17,6 +16,7 @@ from lookwho.core.messages.inputs import Sound
 from lookwho.core.messages.setup import Enrolled, Setup
 from lookwho.core.messages.sight import Portrait
 from lookwho.core.parts import Inputs
+from lookwho.core.pipeline.amending import Amending
 from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.samples import read_sound
 from lookwho.people.enrolment import Enroller

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from lookwho.configs.rig import Camera, Microphones, Rig
-from lookwho.core.fusion.stage import FusionStage
 from lookwho.core.geometry import Bearing, Box, Lens, offsets_deg
 from lookwho.core.messages.arrays import unit
 from lookwho.core.messages.fusion import GalleryChange
@@ -14,6 +13,7 @@ from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.models.trained import fit_of
 from lookwho.core.parts import Inputs
+from lookwho.core.pipeline.fusion import FusionStage
 
 RIG = Rig(Camera(80), Microphones(((0, 0.1), (0, -0.1))))
 LENS = Lens((1280, 720), 80)

@@ -1,1 +1,0 @@
-"""From the cues to who is speaking."""
