@@ -54,19 +54,19 @@ def handicaps(recording: LabelledCues, random: np.random.Generator) -> Iterator[
 
 
 def _in_conversation(recording: LabelledCues, random: np.random.Generator) -> LabelledCues:
-    """People who talk together move their lips less clearly than those who recite, and they fidget."""
+    """Real speakers move their lips less clearly than those who recite, and real listeners keep stiller."""
     habits: defaultdict[int, np.ndarray] = defaultdict(
-        lambda: random.uniform([-2.0, 0.3, 0, 0], [1.0, 1.2, 0.015, 1])
+        lambda: random.uniform([0.3, -1.0, 0.15, 0], [1.0, 0.0, 0.9, 1])
     )
 
     def blurred(message: Message) -> Message:
         if not isinstance(message, FaceReport):
             return message
-        lips_shift, liveliness, fidget, chance = habits[message.face]
+        lips_share, lips_shift, motion_share, chance = habits[message.face]
         if message.motion is not None:
-            message = changed(message, motion=liveliness * message.motion + random.exponential(fidget))
+            message = changed(message, motion=motion_share * message.motion)
         if message.lips is not None:
-            message = changed(message, lips=message.lips + random.normal(lips_shift, 0.5))
+            message = changed(message, lips=lips_share * message.lips + lips_shift)
         if message.articulation is not None and chance < UNREADABLE:
             message = changed(message, articulation=random.permuted(message.articulation, axis=1))
         return message

@@ -23,6 +23,7 @@ from lookwho.core.messages.clock import FRAME_S, TICK_S, block_at, block_end_s
 from lookwho.core.messages.hearing import VoiceSegment
 
 COLUMNS = 2 * (len(MOUTH) + len(DIRECTION) + 1)
+IN_VIEW = 1.5  # log odds: real cameras show the speaker more often than the composed scenes do
 SHORTEST_PART_TICKS = 3
 CHANGE = 4.0  # the log odds for two faces against one at which a segment is cut
 
@@ -63,7 +64,8 @@ def link_columns(observed: Observed, delay: Delay) -> Floats:
 
 def links(observed: Observed, delay: Delay, weights: Floats) -> dict[int, float]:
     """For each face, the log odds that it speaks the segment, against someone out of view."""
-    return dict(zip(observed.span.faces, (link_columns(observed, delay) @ weights).tolist(), strict=True))
+    columns = link_columns(observed, delay)
+    return dict(zip(observed.span.faces, (columns @ weights + IN_VIEW * columns[:, 0]).tolist(), strict=True))
 
 
 def cut_at_change(segment: VoiceSegment, senses: Senses, weights: Floats) -> list[VoiceSegment]:

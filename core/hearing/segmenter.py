@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.ndimage import maximum_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lookwho.core.hearing.campplus import CamPlusPlus
 from lookwho.core.hearing.segmentation import ANY, BOTH, WINDOW_FRAMES, Segmentation
@@ -82,7 +82,9 @@ class Segmenter(Adapter):
         # The model hears voices in the noise that the leveller raises in pauses, so that is undone.
         window = (np.array(self._sound) / np.array(self._gains, np.float32)[:, None]).ravel()
         voices = self._segmentation(window / (10 * window.std() + 1e-9), new_frames)
-        detected = maximum_filter1d(np.array(self._speech), ONSET_FRAMES, origin=-1)
+        detected = sliding_window_view(
+            np.pad(np.array(self._speech), (0, ONSET_FRAMES - 1), "edge"), ONSET_FRAMES
+        ).max(axis=1)
         # Each makes up for the other: the detector misses far voices, and the model runs on through pauses.
         speech = DETECTOR_SHARE * detected + (1 - DETECTOR_SHARE) * voices[:, ANY]
         onsets = np.diff(detected > 0.5, prepend=True) & (detected > 0.5)

@@ -11,12 +11,13 @@ from lookwho.core.activity.speakers import Background
 from lookwho.core.geometry import Bearing
 from lookwho.core.identity.intake import PLACE_SPREAD_DEG
 from lookwho.core.identity.likeness import MOVED
-from lookwho.core.identity.persons import TELLING_S, Cluster, Persons
+from lookwho.core.identity.persons import Cluster, Persons
 from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S, VOICE, VOICE_S, track_id
 from lookwho.core.messages.arrays import Floats, unit
 from lookwho.core.messages.clock import block_end_s
 
 MOST_UNSEEN = 8
+NEW_VOICE_S = 0.6  # an unseen stranger is reported once they have spoken for so long
 DOUBT = 0.15  # a face that misses a name by less than this deserves more looks
 DOUBT_S = 2.0  # and gets them for so long
 
@@ -30,10 +31,15 @@ class Candidate(NamedTuple):
     doubtful: bool = False
     present: bool = True
 
+    @property
+    def key(self) -> str:
+        """The same from tick to tick."""
+        return (self.cluster and self.cluster.label) or f"{self.face} {self.background.stranger}"
+
     def earns_label(self, *, speaks: bool) -> bool:
         if self.face is not None:
             return speaks or not self.doubtful
-        return speaks and self.cluster is not None and bool(self.cluster.sums[VOICE_S] >= TELLING_S)
+        return speaks and self.cluster is not None and bool(self.cluster.sums[VOICE_S] >= NEW_VOICE_S)
 
 
 class Candidates:

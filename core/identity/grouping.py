@@ -15,6 +15,7 @@ BLOCK = 150  # units that are added at a time, so that the work grows no faster 
 SEEN_TOGETHER = -2.5  # from each side; a portrait, a mirror or an inset can still be the same person
 OVERLAPPING = -8.0
 SAME_LANE = 1.5
+UNBROKEN = 1.0  # speech that runs on, before the segmentation model has judged it
 SAME_NAME = 4.0
 APART_TICKS = 5  # of each of two mouths talking without the other
 NEAR_S = 0.3  # after a longer pause the lanes tell little
@@ -104,7 +105,9 @@ def _to_next(segment: Unit, following: Sequence[Unit]) -> dict[int, float]:
     bonds = {}
     for other in following:
         gap_s = other.start_s - segment.end_s
-        if segment.lane is not None and other.lane is not None and gap_s < NEAR_S:
+        if segment.provisional or other.provisional:
+            bonds[other.id] = UNBROKEN * (abs(gap_s) < NEAR_S)
+        elif gap_s < NEAR_S:
             bonds[other.id] = (
                 OVERLAPPING if gap_s < 0 else SAME_LANE if segment.lane == other.lane else -SAME_LANE
             )

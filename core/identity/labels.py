@@ -9,6 +9,7 @@ from lookwho.core.identity.grouping import Grouping
 from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S
 
 TAKE_BACK = 0.05  # how far a match must fall below its threshold to lose the name
+FACE_S = 10.0  # when a person is split, their face holds the label as firmly as this much talk
 WHOLE = 0.8  # a label has merged into another when this share of it has
 
 
@@ -24,9 +25,13 @@ class Labels(msgspec.Struct):
         """The label of each group that has one, and the aliases of the guests that have merged."""
         clustering = grouping.clustering
         votes: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        talk_s: defaultdict[str, float] = defaultdict(float)
         for unit, group in zip(clustering.units, clustering.group.tolist(), strict=True):
             if unit.label:
-                votes[unit.label][group] += round(10 * (unit.sums[TALK_S] + unit.sums[LOOK_WEIGHT])) + 1
+                votes[unit.label][group] += 1 + round(
+                    10 * (unit.sums[TALK_S] + FACE_S * (unit.sums[LOOK_WEIGHT] > 0))
+                )
+                talk_s[unit.label] += unit.sums[TALK_S]
         heirs = {label: counts.most_common(1)[0][0] for label, counts in votes.items()}
         labels = {group: label for label, group in heirs.items() if label in self.given}
         for group, match in grouping.matches.items():
@@ -34,7 +39,7 @@ class Labels(msgspec.Struct):
             if match.margin + slack >= 0 and match.name not in labels.values():
                 labels.setdefault(group, match.name)
         aliases = []
-        for guest in sorted(filter(is_guest, heirs), key=lambda label: (len(label), label)):
+        for guest in sorted(filter(is_guest, heirs), key=lambda label: (-talk_s[label], len(label), label)):
             label = labels.setdefault(heirs[guest], guest)
             if label != guest and votes[guest][heirs[guest]] >= WHOLE * votes[guest].total():
                 aliases.append((guest, label))

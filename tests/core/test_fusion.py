@@ -3,17 +3,23 @@
 import numpy as np
 import pytest
 
+from lookwho.configs.fusion import Fusion
 from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.configs.settings import Settings
 from lookwho.core.geometry import Bearing, Box, Lens, offsets_deg
+from lookwho.core.identity import persons
 from lookwho.core.messages.arrays import unit
+from lookwho.core.messages.clock import block_end_s, block_start_s
 from lookwho.core.messages.fusion import GalleryChange
-from lookwho.core.messages.hearing import Hearing, Voice
+from lookwho.core.messages.hearing import Hearing, Voice, VoiceSegment
 from lookwho.core.messages.inputs import Poses
+from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.setup import Enrolled, Prints, Setup
 from lookwho.core.messages.sight import FaceReport, View
 from lookwho.core.models.trained import fit_of
 from lookwho.core.parts import Inputs
 from lookwho.core.pipeline.fusion import FusionStage
+from lookwho.core.timeline.timeline import Timeline
 
 RIG = Rig(Camera(80), Microphones(((0, 0.1), (0, -0.1))))
 LENS = Lens((1280, 720), 80)
@@ -28,16 +34,19 @@ def prints(names, rows):
 
 
 class Scene:
-    def __init__(self, faces=(), voices=()):
+    rest_lips = -0.5
+
+    def __init__(self, faces=(), voices=(), **settings):
         enrolled = Enrolled(
             prints(faces, [LOOKS[name] for name in faces]),
             prints(voices, [CENTRE + 0.7 * SOUNDS[name] for name in voices]),
         )
-        self.setup = Setup(rig=RIG, enrolled=enrolled)
+        self.setup = Setup(Settings(fusion=Fusion(**settings)), RIG, enrolled=enrolled)
         self.fusion, self.tick, self.aliases = FusionStage(self.setup), 0, []
         self.random = np.random.default_rng(2)
         self.voices = SOUNDS
         self.seats = {}  # face id: (name, azimuth_deg)
+        self.timeline, self.unsettled = Timeline(), []
 
     def run(
         self, seconds, talking=(), mouthing=(), pan_deg=0.0, direction=True, own_voice=False, mirror_deg=None
@@ -45,8 +54,12 @@ class Scene:
         """`talking` maps names to azimuths. Returns the last event."""
         talking = dict(talking)
         self.peaks_deg = [*talking.values(), *filter(None, [mirror_deg])]
-        for count in range(round(seconds * 5)):
+        ticks = round(seconds * 5)
+        for first in range(0, 0 if own_voice else ticks, 10):
+            self.unsettled += [self.segment(name, first, min(first + 10, ticks), talking) for name in talking]
+        for count in range(ticks):
             self.tick += 1
+            self.signals = {name: unit(self.random.standard_normal((5, 8))) for name in LOOKS}
             messages = [
                 Poses(self.tick, (Bearing(pan_deg),) * 5),
                 View(self.tick, LENS.size, tuple(self.seats)),
@@ -55,18 +68,42 @@ class Scene:
             messages += [self.see(face, talking, mouthing, pan_deg) for face in self.seats]
             self.verdict = verdict = self.fusion.step(Inputs(self.tick, messages))[0]
             self.aliases += verdict.aliases
+            self.timeline.apply(verdict)
         return verdict.event
+
+    def finish(self):
+        """The final talk times."""
+        voice = Voice(self.tick + 1, segments=tuple(self.unsettled), settled_s=block_end_s(self.tick))
+        self.timeline.apply(*self.fusion.step(Inputs(self.tick + 1, [voice, Finish(self.tick + 1)])))
+        return self.timeline.talk_time_s()
+
+    def sound_of(self, talking, seconds):
+        noise = np.sqrt(0.9 / seconds) * unit(self.random.standard_normal(192))
+        return CENTRE + 0.7 * unit(unit(sum(self.voices[name] for name in talking)) + noise)
+
+    def segment(self, name, first, end, talking):
+        times_s = (round(block_start_s(self.tick + 1 + count), 2) for count in (first, end))
+        seconds = (end - first) / 5 * (len(talking) == 1)
+        embedding = self.sound_of([name], seconds) if seconds else None
+        return VoiceSegment(*times_s, [*LOOKS].index(name) % 3, embedding, seconds)
 
     def hear(self, count, talking, pan_deg, direction, own_voice):
         peaks = sum(15 * np.exp(-((offsets_deg(deg - pan_deg) / 5) ** 2)) for deg in self.peaks_deg)
         evidence = np.log(0.1 + peaks) if talking else np.zeros(180)
         speech = np.full(5, 0.99 if talking else 0.01)
-        yield Hearing(self.tick, speech, evidence if direction else None, own_voice=own_voice)
-        if talking and count and not own_voice:
-            voice = unit(sum(self.voices[name] for name in talking)) + 0.9 * unit(
-                self.random.standard_normal(192)
-            )
-            yield Voice(self.tick, min(0.2 + 0.2 * count, 1.12), CENTRE + 0.7 * unit(voice))
+        signals = unit(
+            sum(self.signals[name] for name in talking) + 2 * unit(self.random.standard_normal((5, 8)))
+        )
+        yield Hearing(
+            self.tick, speech, evidence if direction else None, own_voice=own_voice, articulation=signals
+        )
+        span_s = min(0.2 + 0.2 * count, 1.12) if talking and count and not own_voice else 0
+        settled_s = block_end_s(self.tick) - 3 if self.tick % 10 == 0 and self.tick > 15 else 0
+        segments = tuple(one for one in self.unsettled if one.end_s <= settled_s)
+        self.unsettled = [one for one in self.unsettled if one.end_s > settled_s]
+        settled_s = min([settled_s, *(one.start_s for one in self.unsettled)])
+        embedding = self.sound_of(talking, span_s) if span_s else None
+        yield Voice(self.tick, span_s, embedding, segments=segments, settled_s=settled_s)
 
     def see(self, face, talking, mouthing, pan_deg):
         name, azimuth_deg = self.seats[face]
@@ -77,7 +114,8 @@ class Scene:
             face,
             Box(x - 50, y - 50, 100, 100),
             motion=np.full(5, 0.03 if moves else 0.002),
-            lips=np.full(5, 3.0 if name in talking else -2.0) if moves and talking else None,
+            lips=np.full(5, 3.0 if moves else self.rest_lips) if talking else None,
+            articulation=self.signals[name],
             embedding=LOOKS[name] + 0.6 * unit(self.random.standard_normal(128)),
             quality=0.9,
         )
@@ -132,7 +170,7 @@ def test_a_name_is_on_one_face_only(pair):
 
 def test_the_robots_own_voice_is_nobody(pair):
     assert said(pair.run(3, {"flo": 70}, own_voice=True)) == []
-    assert pair.fusion.state.roster.guests_used == 0
+    assert pair.finish() == {}
 
 
 def test_a_stranger_keeps_one_label_after_six_minutes_and_a_restart(pair):
@@ -211,14 +249,14 @@ def test_those_whom_the_head_turns_from_are_remembered_but_not_one_who_is_gone(p
     assert ("ada", 20) in [(one.person, one.azimuth_deg) for one in pair.verdict.remembered]
 
 
-def test_a_name_that_more_speech_tells_against_is_taken_back_with_its_alias():
+def test_a_name_that_more_speech_tells_against_is_taken_back_from_the_timeline_too():
     scene = Scene(voices=("ada",))
     scene.seats = {1: ("di", 20)}  # whose voice is at first like Ada's
     scene.voices = SOUNDS | {"di": SOUNDS["ada"]}
     assert said(scene.run(1, {"di": 20})) == [("ada", 1)]
     scene.voices = SOUNDS
     assert said(scene.run(20, {"di": 20})) == [("guest-2", 1)]
-    assert dict(scene.aliases) == {"guest-1": "guest-2"}
+    assert scene.finish() == {"guest-2": 21}
 
 
 def test_a_voice_keeps_its_label_after_six_minutes_of_silence():
@@ -228,7 +266,7 @@ def test_a_voice_keeps_its_label_after_six_minutes_of_silence():
     assert [
         said(scene.run(2, {name: 0}, direction=False)) for name in ("ada", "ben") if scene.run(1)
     ] == first
-    assert scene.fusion.state.roster.guests_used == 2
+    assert len(scene.finish()) == 2
 
 
 def test_one_turned_from_is_known_by_their_place_but_not_heard_in_a_faces_mirror_image(pair):
@@ -239,3 +277,85 @@ def test_one_turned_from_is_known_by_their_place_but_not_heard_in_a_faces_mirror
     pair.seats = {4: ("cy", 160)}
     pair.run(1, pan_deg=160)
     assert said(pair.run(2, {"cy": 160}, pan_deg=160, mirror_deg=-20)) == [("cy", 4)]
+
+
+def converse(scene, names, seconds=4):
+    for name in names:
+        scene.run(seconds, {name: 0}, direction=False)
+        scene.run(1, direction=False)
+
+
+def test_one_voice_has_one_owner_though_the_picture_starts_late():
+    scene = Scene()
+    scene.run(3, {"ada": 20}, direction=False)
+    scene.seats = {1: ("ada", 20), 2: ("ben", -20)}
+    assert said(scene.run(6, {"ada": 20}, direction=False)) == [("guest-1", 1)]
+    assert scene.finish() == {"guest-1": pytest.approx(9)}
+    assert scene.timeline.faces()[1] == "guest-1"
+
+
+def test_a_listener_in_a_reaction_shot_gets_no_turn():
+    scene = Scene()
+    for face, name in enumerate(["ada", "ben", "ada", "cy", "di", "ada"]):
+        scene.seats = {face: (name, 0)}
+        scene.run(3, {"ada": 0}, direction=False)
+    faces = scene.timeline.faces() if scene.finish() == {"guest-1": pytest.approx(18)} else {}
+    assert [face for face, label in faces.items() if label == "guest-1"] == [0, 2, 5]
+
+
+def test_sound_alone_gives_overlap_on_the_timeline():
+    scene = Scene()
+    converse(scene, ["ada", "ben"])
+    scene.run(2, {"ada": 0, "ben": 0}, direction=False)
+    converse(scene, ["ben"])
+    assert sorted(scene.finish().values()) == pytest.approx([6, 10])
+
+
+def test_lookalikes_whose_mouths_move_apart_are_two_people(monkeypatch):
+    monkeypatch.setitem(LOOKS, "ben", unit(LOOKS["ada"] + 0.5 * LOOKS["ben"]))
+    monkeypatch.setattr(Scene, "rest_lips", -2.0)
+    scene = Scene()
+    scene.seats = {1: ("ada", 20), 2: ("ben", -20)}
+    converse(scene, ["ada", "ben", "ada", "ben"])
+    assert [*scene.finish().values()] == pytest.approx([8, 8])
+    assert len(set(scene.timeline.faces().values())) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "labels"), [({}, 2), ({"min_speakers": 3}, 3), ({"max_speakers": 1}, 1)]
+)
+def test_the_number_of_speakers_can_be_set(settings, labels):
+    scene = Scene(**settings)
+    scene.voices = SOUNDS | {"cy": unit(SOUNDS["ada"] + 0.4 * SOUNDS["cy"])}
+    converse(scene, ["ada", "ben", "cy"] * 2)
+    assert len(scene.finish()) == labels
+
+
+def test_a_strangers_unreported_speech_is_not_dated_back_onto_whoever_answers(pair):
+    assert said(pair.run(0.4, {"flo": 100})) == []
+    pair.run(0.4)
+    speakers = [speaker for _ in range(5) for speaker in pair.run(0.2, {"ben": -20}).speakers]
+    assert speakers and all(speaker.unreported_s <= 0.2 for speaker in speakers)
+    assert pair.finish()["ben"] == pytest.approx(1)
+
+
+def test_a_name_passes_to_someone_else_without_the_first_bearers_turns():
+    scene = Scene()
+    converse(scene, ["ada", "ben", "ben"])
+    changes = [("guest-1", "Ada"), ("Ada", "Bob"), ("guest-2", "Ada")]
+    scene.tick += 1
+    renamed = Inputs(scene.tick, [GalleryChange(0, Enrolled(), *change) for change in changes])
+    scene.timeline.apply(scene.fusion.step(renamed)[0])
+    converse(scene, ["ben"])
+    assert scene.finish() == pytest.approx({"Ada": 12, "Bob": 4})
+
+
+def test_memory_is_bounded_and_people_outlast_the_horizon(monkeypatch):
+    monkeypatch.setattr(persons, "HORIZON_S", 70)
+    scene, sizes = Scene(), []
+    scene.seats = {1: ("ada", 20)}
+    for _ in range(2):
+        converse(scene, ["ada", "ben", "cy"] * 6)
+        sizes.append((len(scene.fusion.snapshot()), len(scene.fusion.persons._archive)))
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.2) and sizes[1][0] < 100_000
+    assert [*scene.finish().values()] == pytest.approx([48] * 3)

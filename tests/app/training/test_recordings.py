@@ -9,8 +9,8 @@ import pytest
 
 from lookwho.bench import cues
 from lookwho.commands.cli import main
+from lookwho.core.activity.speakers import COLUMNS
 from lookwho.core.formats.results import read_events
-from lookwho.core.fusion.evidence import COLUMNS
 from lookwho.core.messages.setup import Setup
 from lookwho.core.models.trained import fit_of, read_fit
 from lookwho.hardware.cast import TALKERS_DIR
@@ -70,7 +70,7 @@ def test_fusion_fitted_without_a_gallery_still_weighs_enrolled_voices(tapped, tm
     options = ["--parts=fusion", f"--out={tmp_path / 'mine.npz'}", f"--models={models}"]
     assert main(["train", str(tapped.labelled.path.parent), *options]) == 0
     own, shipped = read_fit(tmp_path / "mine.npz")["fusion.who"], fit_of("fusion", Setup())["who"]
-    voice_print = [name for names in COLUMNS.values() for name in names].index("print")
+    voice_print = COLUMNS.index("voice_print")
     assert own[voice_print] == pytest.approx(shipped[voice_print], abs=0.05)
     assert not np.allclose(own, shipped, atol=0.01)
 

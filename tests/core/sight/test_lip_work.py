@@ -10,11 +10,12 @@ from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.sight import Crops
 from lookwho.core.sight.crops import cut_region
 from lookwho.core.sight.flow import Flow
-from lookwho.core.sight.lip_scheduler import LIVELY, STIRRING, LipScheduler
+from lookwho.core.sight.lip_scheduler import LipScheduler
 from lookwho.core.sight.lips.choice import lips_sound
 from lookwho.core.sight.picture import ArrayPicture
 from lookwho.core.sight.yunet import YuNet
 
+STIRRING, LIVELY = 0.006, 0.015  # in composed scenes 99% and 93% of speech moves the mouth more
 SPEECH = np.ones(5, np.float32)
 
 
@@ -49,15 +50,15 @@ def test_a_swaying_head_is_not_a_moving_mouth(paint, setup):
     assert mean_motion(scene, setup) < STIRRING
 
 
-def test_only_the_moving_mouth_is_read(paint, watch, setup):
+def test_a_mouth_that_hardly_moves_is_read_too(paint, watch, setup):
     def scene(t):
         talker, listener = paint(("bob", 120, 130), frame=max(round(t * 25), 0)), paint(("ann", 360, 130))
         return ArrayPicture(np.hstack([talker.pixels[:, :240], listener.pixels[:, 240:]]))
 
     features, noise = lips_sound(setup), np.random.default_rng(0).normal(0, 0.1, 3200).astype(np.float32)
-    log = watch(scene, 9, extra=lambda tick: [Hearing(tick, SPEECH, lips_sound=features(noise))])
+    log = watch(scene, 9, extra=lambda tick: [Hearing(tick, SPEECH, lips_sound=features(noise)[0])])
     read = {report.box.x < 240: report.lips is not None for report in log[-1].reports}
-    assert read == {True: True, False: False}
+    assert read == {True: True, False: True}
 
 
 def heard(azimuth_deg):
@@ -66,25 +67,25 @@ def heard(azimuth_deg):
 
 def test_nobody_is_read_in_silence_but_everybody_without_sound():
     faces = {1: None, 2: None}
-    assert LipScheduler(Sight()).bars(0, Hearing(0, SPEECH * 0), faces, {1: 1}) == {}
-    assert set(LipScheduler(Sight()).bars(0, Hearing(0), faces, {})) == {1, 2}
-    assert set(LipScheduler(Sight(read_all_lips=True)).bars(0, Hearing(0, SPEECH * 0), faces, {})) == {1, 2}
+    assert LipScheduler(Sight()).choose(0, Hearing(0, SPEECH * 0), faces, {1: 1}) == set()
+    assert set(LipScheduler(Sight()).choose(0, Hearing(0), faces, {})) == {1, 2}
+    assert set(LipScheduler(Sight(read_all_lips=True)).choose(0, Hearing(0, SPEECH * 0), faces, {})) == {1, 2}
 
 
-def test_a_face_off_the_voices_bearing_is_read_seldom_unless_it_speaks():
-    lip_scheduler, faces = LipScheduler(Sight()), {1: 20.0, 2: -20.0, 3: -35.0}
-    bars = [lip_scheduler.bars(tick, heard(20), faces, {3: 0.9}) for tick in range(12)]
-    assert [sum(face in tick for tick in bars) for face in faces] == [12, 3, 12]
+def test_with_too_many_faces_the_speaker_and_the_voices_bearing_go_first():
+    lip_scheduler, faces = LipScheduler(Sight(lips_per_tick=3)), {1: 20.0, 2: -20.0, 3: -35.0, 4: 0.0}
+    read = [lip_scheduler.choose(tick, heard(20), faces, {3: 0.9}) for tick in range(12)]
+    assert [sum(face in tick for tick in read) for face in faces] == [12, 6, 12, 6]
 
 
-def test_all_are_looked_at_again_when_the_direction_changes():
-    lip_scheduler, faces = LipScheduler(Sight()), {1: 20.0, 2: -20.0, 3: 0.0}
-    assert set([lip_scheduler.bars(tick, heard(20), faces, {}) for tick in range(2)][-1]) == {1}
-    assert set(lip_scheduler.bars(2, heard(-20), faces, {})) == {1, 2, 3}
+def test_a_face_is_read_at_once_when_the_direction_turns_to_it():
+    lip_scheduler, faces = LipScheduler(Sight(lips_per_tick=1)), {1: 20.0, 2: -20.0, 3: 0.0}
+    assert [lip_scheduler.choose(tick, heard(20), faces, {}) for tick in range(2)][-1] == {1}
+    assert lip_scheduler.choose(2, heard(-20), faces, {}) == {2}
 
 
 def test_in_a_crowd_without_direction_everyone_gets_a_turn():
     lip_scheduler, faces = LipScheduler(Sight()), dict.fromkeys(range(12))
-    bars = [lip_scheduler.bars(tick, Hearing(tick, SPEECH), faces, {7: 0.9}) for tick in range(6)]
-    assert all(7 in tick and list(tick.values()).count(STIRRING) == 3 for tick in bars)
-    assert {face for tick in bars for face, bar in tick.items() if bar == STIRRING} == set(faces)
+    read = [lip_scheduler.choose(tick, Hearing(tick, SPEECH), faces, {7: 0.9}) for tick in range(4)]
+    assert all(7 in tick and len(tick) == 4 for tick in read)
+    assert set().union(*read) == set(faces)

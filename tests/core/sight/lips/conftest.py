@@ -50,7 +50,7 @@ def scores():
         result = np.full(len(frames), np.nan)
         for block in range(len(frames) // 5):
             at = slice(5 * block, 5 * block + 5)
-            sound = None if mono is None else encode(mono[3200 * block : 3200 * (block + 1)])
+            sound = None if mono is None else encode(mono[3200 * block : 3200 * (block + 1)])[0]
             reader.watch(frames[at], boxes[at], sound)
             if reads(block) and (log_odds := reader.read()) is not None:
                 result[at] = log_odds

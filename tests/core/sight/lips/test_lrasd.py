@@ -7,12 +7,18 @@ import pytest
 
 from lookwho.configs.lips import Lips
 from lookwho.configs.settings import Settings
+from lookwho.core.activity.senses import Senses
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Box
+from lookwho.core.messages.hearing import Hearing
 from lookwho.core.messages.setup import Setup
+from lookwho.core.messages.sight import FaceReport
 from lookwho.core.models.pretrained import needed_models
+from lookwho.core.models.trained import fit_of
+from lookwho.core.parts import Inputs
 from lookwho.core.sight.lips import lrasd
 from lookwho.core.sight.lips.choice import lip_reader, lips_sound
+from lookwho.core.sight.lips.synchrony import sound_signals
 from lookwho.training import synchrony as synchrony_training
 
 
@@ -57,11 +63,11 @@ def test_streaming_matches_a_plain_pass_where_it_is_settled(setup, reference):
 
 def test_sound_in_blocks_is_the_sound_in_one_piece(setup, sentence):
     mono, encode = sentence("s4", 0).mono[:32000], lips_sound(setup)
-    *_, last = (encode(block) for block in mono.reshape(-1, 3200))
+    *_, (features, signals) = (encode(block) for block in mono.reshape(-1, 3200))
     whole = lrasd.frame_cepstra(lrasd.mfcc_of(np.pad(mono, (lrasd.MFCC_OVERLAP_SAMPLES, 0))))
-    np.testing.assert_allclose(last[:, lrasd.FEATURES :], whole[-10:], atol=1e-3)
-    assert last.dtype == np.float32
-    assert last.nbytes < 6000
+    np.testing.assert_allclose(signals, sound_signals(whole, fit_of("synchrony", setup)), atol=1e-3)
+    assert features.dtype == signals.dtype == np.float32
+    assert features.nbytes < 6000
 
 
 @pytest.mark.parametrize("gain", [1, 0.02])
@@ -75,32 +81,34 @@ def test_rises_with_a_turn_and_falls_though_another_talks_on(setup, sentence, sc
     assert log_odds[end + 8 :].mean() < 0
 
 
-def test_a_still_face_is_not_speaking(setup, talk, scores, other_voice):
-    frames, boxes, *_ = talk
-    assert np.nanmean(scores(setup, frames[:1] * 30, boxes[:30], other_voice)) < 0
-
-
-def test_a_dubbed_face_scores_lower_and_a_small_offset_is_forgiven(setup, talk, scores, other_voice):
+def test_a_still_face_scores_far_below_a_speaking_one(setup, talk, scores):
     frames, boxes, mono, speaking = talk
-    true, late, dubbed = (
-        np.nanmean(scores(setup, frames, boxes, sound)[speaking])
-        for sound in (mono, np.roll(mono, 1280), other_voice)
+    still, moving = (
+        scores(setup, seen, boxes, mono)[speaking] for seen in (frames[:1] * len(frames), frames)
     )
-    assert min(true, late) > dubbed + 1
+    assert np.nanmean(still) < 0.5 and np.nanmean(moving) > 2.5
 
 
-def test_a_mouth_is_in_step_with_its_own_sound_and_not_with_anothers(setup, talk, other_voice):
-    frames, boxes, mono, speaking = talk
+def delay_of(setup, frames, boxes, sound):
+    """As fusion finds it from one face."""
+    reader, encode, senses = lip_reader(setup), lips_sound(setup), Senses(setup.rig)
+    for tick in range(min(len(frames) // 5, len(sound) // 3200)):
+        at, (features, signals) = slice(5 * tick, 5 * tick + 5), encode(sound[3200 * tick :][:3200])
+        reader.watch(frames[at], boxes[at], features)
+        report = FaceReport(tick, 1, boxes[0], lips=reader.read(), articulation=reader.articulation)
+        senses.update(Inputs(tick, [report, Hearing(tick, np.ones(5), articulation=signals)]))
+    return senses.delay.seconds
 
-    def in_step(sound):
-        reader, encode = lip_reader(setup), lips_sound(setup)
-        for block in range(len(frames) // 5):
-            at = slice(5 * block, 5 * block + 5)
-            reader.watch(frames[at], boxes[at], encode(sound[3200 * block : 3200 * (block + 1)]))
-            if reader.read() is not None and speaking[at].all():
-                yield reader.in_step
 
-    assert np.mean([*in_step(mono)]) > 0 > np.mean([*in_step(other_voice)])
+@pytest.mark.parametrize("delay_s", [-0.6, -0.2, 0, 0.32, 0.6])
+def test_the_delay_between_a_mouth_and_its_sound_is_found(setup, talk, delay_s):
+    frames, boxes, mono, _ = talk
+    found_s = delay_of(setup, frames, boxes, np.roll(mono, round(delay_s * 16000)))
+    assert found_s == pytest.approx(delay_s, abs=0.07)
+
+
+def test_no_delay_is_found_with_anothers_sound(setup, talk, other_voice):
+    assert delay_of(setup, *talk[:2], other_voice) is None
 
 
 def test_a_read_after_a_pause_encodes_two_blocks_and_still_tells(setup, sentence, scores, monkeypatch):
@@ -116,7 +124,7 @@ def test_says_nothing_without_sound_and_resumes_with_it(setup, sentence):
     frames, boxes, mono, _ = sentence("s1", 0)
     reader, encode, told = lip_reader(setup), lips_sound(setup), []
     for block in range(6):
-        sound = encode(mono[3200 * block :][:3200])
+        sound = encode(mono[3200 * block :][:3200])[0]
         reader.watch(frames[5 * block :][:5], boxes[:5], None if block in (2, 3) else sound)
         told.append(reader.read() is not None)
     assert told == [False, True, False, False, True, True]
@@ -146,16 +154,16 @@ def test_the_setting_outranks_the_engine():
     assert lips_sound(chosen) is None
 
 
-def test_filters_fitted_on_others_tell_a_dubbed_face(setup, sentence, talk, scores, other_voice):
+def test_filters_fitted_on_others_tell_a_dubbed_face(setup, sentence, talk, other_voice):
     clips = [
-        synchrony_training.Clip(*sentence(name, index)) for name in ("s1", "s4", "s5") for index in range(5)
+        synchrony_training.MouthClip(*sentence(name, index))
+        for name in ("s1", "s4", "s5")
+        for index in range(5)
     ]
     fit = {f"synchrony.{name}": array for name, array in synchrony_training.fit(clips).items()}
     own = msgspec.structs.replace(setup, trained=fit)
-    frames, boxes, mono, speaking = talk
-    true, dubbed = (
-        scores(own, frames[:140], boxes[:140], sound)[speaking[:140]] for sound in (mono, other_voice)
-    )
-    assert np.nanmean(true) > np.nanmean(dubbed) + 0.5
+    frames, boxes, mono, _ = talk
+    assert delay_of(own, frames, boxes, mono) == pytest.approx(0, abs=0.07)
+    assert delay_of(own, frames, boxes, other_voice) is None
     with pytest.raises(BadInput, match="20 s"):
         synchrony_training.fit(clips[:1])
