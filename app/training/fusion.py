@@ -6,7 +6,7 @@ tick's speakers are fitted to the candidates that it met.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -14,7 +14,6 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from lookwho.core.activity import choice
-from lookwho.core.activity.speakers import COLUMNS, MEMORY, SpeakerFilter
 from lookwho.core.identity.candidates import Candidate
 from lookwho.core.identity.units import TALK_S, track_id
 from lookwho.core.messages.arrays import Floats
@@ -28,16 +27,12 @@ from lookwho.training.links import fit_links
 
 ENOUGH_EXAMPLES = 10_000
 WHO = ("who", "hidden", "hidden_who")  # the arrays of `choice.scores`
-ROUNDS = 2
-PENALTY = 15.0
+PENALTY = 100.0  # with less, the weights learn the composed scenes and do worse on real ones
 OVERLAP_WEIGHT = 2.0  # people talk over each other twice as much in meetings as in composed scenes
-
-_BUT_MEMORY = np.array([name not in MEMORY for name in COLUMNS])
 
 
 @dataclass(frozen=True)
 class LabelledTick:
-    keys: list[str]
     rows: Floats
     speech: Floats
     anyone: bool
@@ -53,37 +48,8 @@ def fit(recordings: Sequence[LabelledCues], start: Fit, seed: int = 0) -> Fit:
         weights["voice_centre"] = np.mean(embeddings, axis=0)
     variants = [variant for recording in recordings for variant in handicaps(recording, random)]
     weights["link"] = fit_links(variants, start["link"])
-    return fit_speakers([list(examples(variant, weights)) for variant in variants], weights, seed)
-
-
-def fit_speakers(runs: Sequence[Sequence[LabelledTick]], start: Fit, seed: int) -> Fit:
-    """The evidence includes earlier beliefs, so each round fits to those that the last round's weights give."""
-    met = [replace(tick, rows=tick.rows * _BUT_MEMORY) for run in runs for tick in run]
-    evidence = np.array([tick.speech for tick in met])
-    anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(
-        evidence, [tick.anyone for tick in met]
-    )
-    weights = start | {"any_speech": np.where(evidence.any(axis=0), anyone.coef_[0], start["any_speech"])}
-    # Data that is scant, or lacks a cue, only adjusts the weights that it started from.
-    used = np.any([tick.rows.any(axis=0) for tick in met], axis=0)
-    scant = len(met) < ENOUGH_EXAMPLES or not used[_BUT_MEMORY].all()
-    anchor = {name: start[name] * scant for name in WHO}
-    if not scant:
-        random = np.random.default_rng(seed)
-        weights |= _fit_who(met, anchor, {name: random.normal(0, 0.1, start[name].shape) for name in WHO})
-    for _ in range(ROUNDS):
-        # The round before stays in: weights fitted to the last alone swing from one bad habit to its opposite.
-        latest = [tick for run in runs for tick in _remembered(run, weights)]
-        weights |= _fit_who(met[::4] + latest, anchor, weights)
-        met = latest
-    return weights
-
-
-def _remembered(run: Sequence[LabelledTick], weights: Fit) -> Iterator[LabelledTick]:
-    believe = SpeakerFilter(weights)
-    for tick in run:
-        believe(tick.keys, rows := tick.rows.copy(), tick.speech)
-        yield replace(tick, rows=rows)
+    met = [example for variant in variants for example in examples(variant, weights)]
+    return weights | _fit_examples(met, start, random)
 
 
 def with_weights(setup: Setup, weights: Fit) -> Setup:
@@ -105,7 +71,7 @@ def examples(recording: LabelledCues, weights: Fit) -> Iterator[LabelledTick]:
         speakers = {_best_of(name, names, candidates) for name in truth}
         clear = sorted(speakers) if len(speakers) == len(truth) <= 2 else []
         weight = OVERLAP_WEIGHT if len(truth) > 1 else 1.0
-        yield LabelledTick(weighing.keys, weighing.rows, weighing.speech, bool(truth), clear, weight)
+        yield LabelledTick(weighing.rows, weighing.speech, bool(truth), clear, weight)
 
 
 def _true_name(candidate: Candidate, recording: LabelledCues, known: dict[str | None, str]) -> str | None:
@@ -138,10 +104,19 @@ def _best_of(name: str, names: list[str | None], candidates: list[Candidate]) ->
     )
 
 
-def _fit_who(met: Sequence[LabelledTick], anchor: Fit, start: Fit) -> Fit:
-    """The weights under which the true speakers are likeliest, near `anchor`."""
+def _fit_examples(met: Sequence[LabelledTick], start: Fit, random: np.random.Generator) -> Fit:
+    evidence = np.array([example.speech for example in met])
+    anyone = LogisticRegression(fit_intercept=False, max_iter=500).fit(evidence, [e.anyone for e in met])
+    return {
+        **_fit_who([example for example in met if example.speakers], start, random),
+        "any_speech": np.where(evidence.any(axis=0), anyone.coef_[0], start["any_speech"]),
+    }
+
+
+def _fit_who(met: Sequence[LabelledTick], start: Fit, random: np.random.Generator) -> Fit:
+    """The weights under which the true speakers are likeliest."""
     by_size: defaultdict[int, list[LabelledTick]] = defaultdict(list)
-    for example in (example for example in met if example.speakers):
+    for example in met:
         by_size[len(example.rows)].append(example)
     batches = [
         (
@@ -151,14 +126,17 @@ def _fit_who(met: Sequence[LabelledTick], anchor: Fit, start: Fit) -> Fit:
         )
         for group in by_size.values()
     ]
-    begin, held = (np.concatenate([arrays[name].ravel() for name in WHO]) for arrays in (start, anchor))
+    # Data that is scant, or lacks a cue, only adjusts the weights that it started from.
+    scant = len(met) < ENOUGH_EXAMPLES or not np.any([e.rows.any(axis=0) for e in met], axis=0).all()
+    begin = np.concatenate([start[name].ravel() for name in WHO])
+    begin = begin if scant else random.normal(0, 0.1, len(begin))
 
     def unpacked(flat: Floats) -> Fit:
         parts = np.split(flat, np.cumsum([start[name].size for name in WHO])[:-1])
         return {name: part.reshape(start[name].shape) for name, part in zip(WHO, parts, strict=True)}
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
-        weights, away = unpacked(flat.astype(np.float32)), flat - held
+        weights, away = unpacked(flat.astype(np.float32)), flat - begin * scant
         loss, gradient = PENALTY * float(away @ away) / 2, PENALTY * away
         for rows, costs, first, second in batches:
             joint = choice.states(choice.scores(rows, weights))
@@ -171,7 +149,7 @@ def _fit_who(met: Sequence[LabelledTick], anchor: Fit, start: Fit) -> Fit:
         return loss, gradient
 
     return unpacked(
-        minimize(loss_and_gradient, begin, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
+        minimize(loss_and_gradient, begin, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
     )
 
 

@@ -23,7 +23,8 @@ from lookwho.core.messages.clock import FRAME_S, TICK_S, block_at, block_end_s
 from lookwho.core.messages.hearing import VoiceSegment
 
 COLUMNS = 2 * (len(MOUTH) + len(DIRECTION) + 1)
-IN_VIEW = 1.5  # log odds: real cameras show the speaker more often than the composed scenes do
+# Real cameras show the speaker more often than the composed scenes do, and real listeners seldom mouth words.
+IN_VIEW, MOVES_LIKE_SPEECH = 1.0, 4.0  # log odds
 SHORTEST_PART_TICKS = 3
 CHANGE = 4.0  # the log odds for two faces against one at which a segment is cut
 
@@ -65,7 +66,9 @@ def link_columns(observed: Observed, delay: Delay) -> Floats:
 def links(observed: Observed, delay: Delay, weights: Floats) -> dict[int, float]:
     """For each face, the log odds that it speaks the segment, against someone out of view."""
     columns = link_columns(observed, delay)
-    return dict(zip(observed.span.faces, (columns @ weights + IN_VIEW * columns[:, 0]).tolist(), strict=True))
+    seen, lips = columns[:, MOUTH.index("seen")], np.clip(1.5 * columns[:, MOUTH.index("lips")], 0, 1)
+    log_odds = columns @ weights + IN_VIEW * seen + MOVES_LIKE_SPEECH * lips * (1 - delay.missing)
+    return dict(zip(observed.span.faces, log_odds.tolist(), strict=True))
 
 
 def cut_at_change(segment: VoiceSegment, senses: Senses, weights: Floats) -> list[VoiceSegment]:

@@ -16,8 +16,7 @@ from lookwho.core.models.trained import Fit
 
 LOOK_BACK_TICKS = 12
 PAUSE = 0.3  # a probability of speech
-LEAST_FIRST, LEAST_SECOND = 0.35, 0.35  # the beliefs at which someone is reported, given that anyone speaks
-LEAST_KEPT = 0.1  # for a second who was speaking: the interrupted tend to finish their word
+LEAST_FIRST, LEAST_SECOND = 0.35, 0.2  # the beliefs at which someone is reported, given that anyone speaks
 SPANS = ("now", "before", "phrase", "lately")
 # Bias, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.
 WITHOUT_SOUND = {"face": -1.0, "now_motion": 3.0, "lately_motion": 2.0, "now_lips": 1.0}
@@ -43,26 +42,21 @@ class Background(NamedTuple):
 
 
 _OF_PHRASE = ("holds_floor", "voice", "voice_print", "has_print", "unlabelled")
-MEMORY = ("spoke", "log_spoke", "floor", "spoke_through_dip")
 COLUMNS = (
     *Background._fields,
     *(f"fresh_{name}" for name in _OF_PHRASE),
     *("fresh_voice_lead", "speech", "dip", "phrase"),
-    *(f"{span}_{name}" for span in SPANS for name in (*MOUTH, *DIRECTION)),
-    *MEMORY,
+    *(f"{span}_{name}" for span in SPANS for name in (*MOUTH, *DIRECTION, "lips_and_heard")),
 )
 _AT = {name: index for index, name in enumerate(COLUMNS)}
 _CUES = {
     "lips": MOUTH,
     "direction": DIRECTION,
     "voice": ("voice", "voice_lead", "print"),
-    "memory": ("holds_floor", "talk", "gone", *MEMORY),
+    "memory": ("holds_floor", "talk", "gone"),
 }
 _SHOWN = np.array([[name.endswith(ends) for name in COLUMNS] for ends in _CUES.values()])
-_OF_ANY_FACE = [
-    _AT[f"{span}_{name}"] for span in SPANS[:2] for name in ("lips", "motion", "in_step", "heard")
-]
-SPEECH_COLUMNS = 1 + 2 * 7 + len(_OF_ANY_FACE)
+_OF_ANY_FACE = [index for name, index in _AT.items() if name.endswith(("lips", "motion", "in_step", "heard"))]
 
 
 def weigh(
@@ -72,10 +66,7 @@ def weigh(
     senses: Senses,
     window_tick: int,
 ) -> Floats:
-    """Candidates x COLUMNS, but for MEMORY. Those in view come first.
-
-    `places` is where each may be, over AZIMUTHS_DEG.
-    """
+    """Candidates x COLUMNS. Those in view come first. `places` is where each may be, over AZIMUTHS_DEG."""
     history, delay = senses.history, senses.delay
     now, speech = history.tick, history.speech(LOOK_BACK_TICKS)
     # The phrase began in the last tick that has a pause, but for one that is only now beginning.
@@ -94,8 +85,13 @@ def weigh(
         mouths = np.zeros((len(known), len(MOUTH)))
         if faces:  # a picture that is late has yet to show this sound's lips
             mouths[: len(faces)] = mouth_columns(history.span(first, last, faces), delay, max(delay.ticks, 0))
-        parts += [mouths, direction_columns(history.directions(first, last), places)]
-    return np.hstack([*parts, np.zeros((len(known), len(MEMORY)))]).astype(np.float32)
+        heard = direction_columns(history.directions(first, last), places)
+        parts += [
+            mouths,
+            heard,
+            np.maximum(mouths[:, [MOUTH.index("lips")]], 0) * np.maximum(heard[:, :1], 0),
+        ]
+    return np.hstack(parts).astype(np.float32)
 
 
 def speech_columns(rows: Floats, history: CueHistory) -> Floats:
@@ -110,39 +106,20 @@ def speech_columns(rows: Floats, history: CueHistory) -> Floats:
     return np.concatenate([[1], *steps, rows[:, _OF_ANY_FACE].max(axis=0)])
 
 
-class SpeakerFilter:
-    """Carries the belief in each candidate from one tick to the next."""
-
-    def __init__(self, fit: Fit) -> None:
-        self._fit = fit
-        self._before: dict[str, tuple[float, float]] = {}  # that they spoke, and that they were the last to
-
-    def __call__(self, keys: Sequence[str], rows: Floats, speech: Floats | None) -> tuple[Floats, list[int]]:
-        """Each one's probability of speaking, and which to report. It fills in the rows' MEMORY.
-
-        `speech` is None without sound.
-        """
-        if speech is None:
-            each = logistic(rows[:, [_AT[name] for name in WITHOUT_SOUND]] @ [*WITHOUT_SOUND.values()])
-            each = each * rows[:, _AT["face"]]
-            return each, [int(each.argmax())] if each.max() > 0.5 else []
-        spoke, floor = np.array([self._before.get(key, (0, 0)) for key in keys]).T
-        memory = [spoke, np.log(spoke + 0.01) / 4 + 1, floor, spoke * rows[:, _AT["dip"]]]
-        rows[:, -len(MEMORY) :] = np.transpose(memory)
-        anyone, joint = (
-            float(logistic(speech @ self._fit["any_speech"])),
-            choice.states(choice.scores(rows, self._fit)),
-        )
-        each = choice.marginals(joint)
-        self._before = dict(
-            zip(keys, zip(anyone * each, anyone * each + (1 - anyone) * floor, strict=True), strict=True)
-        )
-        # A second must talk at the same time, and not merely be the next best guess.
-        together = joint[first := int(each.argmax())] + joint[:, first]
-        together[first] = 0
-        together /= LEAST_SECOND + (LEAST_KEPT - LEAST_SECOND) * spoke
-        chosen = [first, int(together.argmax())][: 1 + (together.max() > 1)]
-        return anyone * each, chosen if anyone > 0.5 and each[first] > LEAST_FIRST else []
+def believe(rows: Floats, speech: Floats | None, fit: Fit) -> tuple[Floats, list[int]]:
+    """Each candidate's probability of speaking, and which to report. `speech` is None without sound."""
+    if speech is None:
+        each = logistic(rows[:, [_AT[name] for name in WITHOUT_SOUND]] @ [*WITHOUT_SOUND.values()])
+        each = each * rows[:, _AT["face"]]
+        return each, [int(each.argmax())] if each.max() > 0.5 else []
+    anyone, joint = float(logistic(speech @ fit["any_speech"])), choice.states(choice.scores(rows, fit))
+    each = choice.marginals(joint)
+    first = int(each.argmax())
+    # A second must talk at the same time, and not merely be the next best guess.
+    together = joint[first] + joint[:, first]
+    together[first] = 0
+    chosen = [first, int(together.argmax())][: 1 + (together.max() > LEAST_SECOND)]
+    return anyone * each, chosen if anyone > 0.5 and each[first] > LEAST_FIRST else []
 
 
 def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:

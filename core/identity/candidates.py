@@ -18,8 +18,8 @@ from lookwho.core.messages.clock import block_end_s
 
 MOST_UNSEEN = 8
 NEW_VOICE_S = 0.6  # an unseen stranger is reported once they have spoken for so long
-DOUBT = 0.15  # a face that misses a name by less than this deserves more looks
-DOUBT_S = 2.0  # and gets them for so long
+DOUBT = 0.15  # a face or voice that misses a name by less than this may yet earn it
+DOUBT_S = 2.0  # and is no guest for so long
 
 
 class Candidate(NamedTuple):
@@ -31,15 +31,8 @@ class Candidate(NamedTuple):
     doubtful: bool = False
     present: bool = True
 
-    @property
-    def key(self) -> str:
-        """The same from tick to tick."""
-        return (self.cluster and self.cluster.label) or f"{self.face} {self.background.stranger}"
-
     def earns_label(self, *, speaks: bool) -> bool:
-        if self.face is not None:
-            return speaks or not self.doubtful
-        return speaks and self.cluster is not None and bool(self.cluster.sums[VOICE_S] >= NEW_VOICE_S)
+        return (speaks or not self.doubtful) if self.face is not None else (speaks and not self.doubtful)
 
 
 class Candidates:
@@ -67,10 +60,10 @@ class Candidates:
         self.all.append(Candidate(None, self._out_of_view(Background(stranger=1)), self._anywhere))
 
     def _in_view(self, cluster: Cluster, face: int, bearing: Bearing | None) -> Candidate:
-        match = cluster.match
         young = self._now_s - self._persons.roster.tracks[face].start_s < DOUBT_S
-        near_miss = match is not None and match.margin > -DOUBT
-        doubtful = young and cluster.label is None and (near_miss or cluster.sums[LOOK_WEIGHT] < 0.5)
+        doubtful = (
+            young and cluster.label is None and (_near_miss(cluster) or cluster.sums[LOOK_WEIGHT] < 0.5)
+        )
         background = self._background(cluster)._replace(face=1, crowd=math.log(self._faces))
         place = around(bearing.azimuth_deg) if bearing else self._anywhere
         return Candidate(cluster, background, place, face, bearing, bool(doubtful))
@@ -84,7 +77,8 @@ class Candidates:
         hidden = bool(left and (azimuth_deg is None or self._compass.sees(azimuth_deg)))
         background = self._background(cluster)._replace(unseen=1, gone=math.log1p(gone_s) / 3, hidden=hidden)
         bearing = None if azimuth_deg is None else Bearing(azimuth_deg)
-        return Candidate(cluster, self._out_of_view(background), place, None, bearing, present=not hidden)
+        doubtful = bool(cluster.sums[VOICE_S] < (DOUBT_S if _near_miss(cluster) else NEW_VOICE_S))
+        return Candidate(cluster, self._out_of_view(background), place, None, bearing, doubtful, not hidden)
 
     def _out_of_view(self, background: Background) -> Background:
         return background._replace(unseen_with_faces=self._faces > 0, unseen_in_turn=self._compass.turning)
@@ -99,3 +93,7 @@ class Candidates:
             background = background._replace(voice_print=3 * likeness, has_print=1)
         voice = float(np.arcsinh(cluster.voice_odds)) / 2
         return background._replace(holds_floor=self.window in cluster.units, voice=voice)
+
+
+def _near_miss(cluster: Cluster) -> bool:
+    return cluster.match is not None and cluster.match.margin > -DOUBT

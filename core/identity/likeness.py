@@ -26,7 +26,7 @@ CLARITY_KEPT = 0.995
 SAME_FACE = 0.42  # a cosine
 FACE_SLOPE = 40.0
 MOVED = 0.3  # how often someone speaks from a new place
-MET_BEFORE = 3.0  # the log odds that speech is of someone who has spoken, shared among them
+MET_BEFORE = 2.5  # the log odds that speech is of someone who has spoken, shared among them
 
 
 class Likeness(msgspec.Struct):

@@ -35,7 +35,6 @@ class Weighing(NamedTuple):
     """One tick's evidence, as training needs it."""
 
     candidates: list[Candidate]
-    keys: list[str]
     rows: Floats
     speech: Floats | None
 
@@ -44,7 +43,7 @@ class FusionStage:
     def __init__(self, setup: Setup, tap: Callable[[Weighing], None] | None = None) -> None:
         self._settings, self._tap = setup.settings.fusion, tap
         self._fit = fit_of("fusion", setup)
-        self._senses, self._filter = Senses(setup.rig), speakers.SpeakerFilter(self._fit)
+        self._senses = Senses(setup.rig)
         gallery = Catalogues(setup.enrolled, self._settings, self._fit["voice_centre"])
         self.persons = Persons(self._settings, gallery, Roster())
         self._reported_s = 0.0  # when a speaker was last reported
@@ -112,10 +111,9 @@ class FusionStage:
         speech = (
             speakers.speech_columns(rows, senses.history) if hearing and hearing.speech is not None else None
         )
-        keys = [one.key for one in field.all]
         if self._tap:
-            self._tap(Weighing(field.all, keys, rows, speech))
-        speaking, chosen = self._filter(keys, rows, speech)
+            self._tap(Weighing(field.all, rows, speech))
+        speaking, chosen = speakers.believe(rows, speech, self._fit)
         beliefs = [Belief(None, False, 0.0, False, face, senses.faces[face].box) for face in field.doubles]
         for index, candidate in enumerate(field.all):
             if (cluster := candidate.cluster) is None:
