@@ -46,8 +46,12 @@ fit = $(BIN)/lookwho train $(2) --parts $(1) --out $(SET)/$(1).npz && install -m
 fits: .venv/installed
 	rm -rf $(SET)
 	$(COMPOSE) $(DATA)/talkers --stranger s30 --enrolment $(SET)/voices --count 40 --out $(SET)/filmed
-	$(COMPOSE) $(DATA)/talkers --stranger s30 --turning --seed 50 --count 24 --out $(SET)/turning
-	$(COMPOSE) --seed 100 --count 60 --seconds 20 --out $(SET)/heard
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --turning --seed 50 --count 16 --out $(SET)/turning
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --untidy --seed 200 --count 24 --out $(SET)/untidy
+	$(COMPOSE) $(DATA)/talkers --stranger s30 --untidy --seed 251 --count 2 --seconds 180 --out $(SET)/untidy
+	$(COMPOSE) --seed 100 --count 30 --seconds 20 --out $(SET)/heard
+	$(COMPOSE) --untidy --seed 300 --count 40 --seconds 30 --out $(SET)/heard
+	$(COMPOSE) --untidy --seed 400 --count 3 --seconds 180 --out $(SET)/heard
 	$(BIN)/lookwho enroll --from $(DATA)/people --gallery $(SET)/gallery.db
 	$(BIN)/lookwho enroll --from $(SET)/voices --gallery $(SET)/gallery.db
 	$(call fit,svm,$(SET)/filmed)
@@ -56,7 +60,7 @@ fits: .venv/installed
 	$(call fit,hmm,$(DATA)/talkers)
 	$(call fit,synchrony,$(DATA)/people)
 	$(call fit,direction,$(DATA)/talkers $(DATA)/voices/people)
-	$(call fit,fusion,$(SET)/filmed $(SET)/turning $(SET)/heard --gallery $(SET)/gallery.db)
+	$(call fit,fusion,$(SET)/filmed $(SET)/turning $(SET)/untidy $(SET)/heard --gallery $(SET)/gallery.db)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -21,8 +21,8 @@ from lookwho.core.pipeline.adapters import Adapter
 
 STEP_FRAMES = 50
 SETTLING_FRAMES = 75  # how much later sound a frame waits for
-OVERLAP = 0.7  # lower, music and echoes pass for a second voice
-DETECTOR_SHARE = 0.35
+OVERLAP = 0.6  # lower, music and echoes pass for a second voice
+DETECTOR_SHARE = 0.35  # of the belief that a frame is speech; the rest is the segmentation model's
 ONSET_FRAMES = 3  # the speech detector answers this much after a voice begins
 PIECE_FRAMES = 50  # a longer run is cut, in case the model has missed a change of voice
 SHORTEST_FRAMES = 3

@@ -30,6 +30,8 @@ from lookwho.core.messages.setup import Setup
 from lookwho.core.models.trained import fit_of
 from lookwho.core.parts import Inputs
 
+HELD = 0.4  # of a face's `speaking`, from one tick to the next: a speaker's mouth rests between words
+
 
 class Weighing(NamedTuple):
     """One tick's evidence, as training needs it."""
@@ -47,6 +49,7 @@ class FusionStage:
         gallery = Catalogues(setup.enrolled, self._settings, self._fit["voice_centre"])
         self.persons = Persons(self._settings, gallery, Roster())
         self._reported_s = 0.0  # when a speaker was last reported
+        self._speaking: dict[int, float] = {}  # by face
         self._stale = False  # there is news since the last revision
 
     def snapshot(self) -> bytes:
@@ -114,6 +117,11 @@ class FusionStage:
         if self._tap:
             self._tap(Weighing(field.all, rows, speech))
         speaking, chosen = speakers.believe(rows, speech, self._fit)
+        self._speaking = {
+            face: max(float(speaking[index]), HELD * self._speaking.get(face, 0))
+            for index, face in enumerate(faces)
+        }
+        speaking[: len(faces)] = [*self._speaking.values()]
         beliefs = [Belief(None, False, 0.0, False, face, senses.faces[face].box) for face in field.doubles]
         for index, candidate in enumerate(field.all):
             if (cluster := candidate.cluster) is None:
