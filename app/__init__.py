@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lookwho.live import Live
     from lookwho.updates import SpokenTurn, Update
     from lookwho.web.server import Dashboard
+    from lookwho.words.transcript import Transcript, Utterance, Word
 
 __all__ = [
     "BadInput",
@@ -30,8 +31,11 @@ __all__ = [
     "Speaker",
     "SpokenTurn",
     "Timeline",
+    "Transcript",
     "Turn",
     "Update",
+    "Utterance",
+    "Word",
     "enrol",
     "replay",
 ]
@@ -46,6 +50,7 @@ _HOMES = {
     "feed": ("Feed",),
     "live": ("Live",),
     "updates": ("SpokenTurn", "Update"),
+    "words.transcript": ("Transcript", "Utterance", "Word"),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

@@ -23,6 +23,8 @@ from lookwho.core.timeline.timeline import Timeline
 from lookwho.loading import Options, gallery_path, load_setup
 from lookwho.people.naming import People
 from lookwho.updates import Update, UpdateBuilder
+from lookwho.words.background import BackgroundTranscriber
+from lookwho.words.transcript import Transcript
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,8 @@ class Feed:
         self.timeline = Timeline(setup.settings.fusion.bridge_s)  # final after `finish`
         self._pipeline = Pipeline(setup, lambda message: self.people.note(message))
         self._builder = UpdateBuilder()
+        transcribe = setup.settings.words.transcribe
+        self._words = BackgroundTranscriber(setup, self.timeline, lossless=True) if transcribe else None
         self.people: People = People(setup, gallery_path(options.get("gallery", True)), self._pipeline.tell)
         self._microphones, self._delay_s = setup.rig.microphones, setup.rig.microphones.delay_s
         self._sound_cutter, self._frame_cutter = SoundCutter(setup.rig.microphones), FrameCutter()
@@ -109,7 +113,16 @@ class Feed:
         self._frames += self._frame_cutter.finish(tick)
         updates = self._step(tick)
         self.timeline.apply(self._pipeline.finish())
+        if self._words:
+            self._words.finish()
+            if not updates:
+                return self._builder.conclude(self._words.take())
+            updates[-1] = replace(updates[-1], said=updates[-1].said + self._words.take())
         return updates
+
+    def transcript(self) -> Transcript | None:
+        """The words so far, with the speakers that the timeline has now. None if no words were asked for."""
+        return self._words.transcript() if self._words else None
 
     def _since_origin(self, time_s: float, *, expected: bool) -> float:
         if self._finished or not expected:
@@ -139,9 +152,14 @@ class Feed:
         while self._sounds and self._frames:
             sound, frames = self._sounds.popleft(), self._frames.popleft()
             self._builder.hear(sound)
+            if self._words:
+                self._words.note(sound)
             if verdict := self._pipeline.step([sound, frames, *self._poses_of(sound.tick)]):
                 self.timeline.apply(verdict)
-                updates.append(self._builder.tell(verdict, last=verdict.tick == final_tick))
+                if self._words:
+                    self._words.note(verdict)
+                said = self._words.take() if self._words else ()
+                updates.append(self._builder.tell(verdict, last=verdict.tick == final_tick, said=said))
         return updates
 
     def _poses_of(self, tick: int) -> list[Poses]:

@@ -22,6 +22,8 @@ from lookwho.loading import Options, gallery_path, load_setup
 from lookwho.people.guest_buffer import GuestBuffer
 from lookwho.people.naming import People
 from lookwho.updates import Update, UpdateBuilder
+from lookwho.words.background import BackgroundTranscriber
+from lookwho.words.transcript import Transcript, Utterance
 
 Tap = Callable[[Message], None]
 
@@ -82,6 +84,9 @@ class Live:
         self.running = False
         self.listen(GuestBuffer.hears, self.people.note)
         self.listen([Sound], self._keep_sound)
+        self.words = BackgroundTranscriber(setup, self.timeline) if setup.settings.words.transcribe else None
+        if self.words:
+            self.listen(self.words.hears, self.words.note)
         if tap:
             self.listen(watch, tap)
 
@@ -96,6 +101,16 @@ class Live:
         """Adds a message to a stage's next inputs, while the run lasts."""
         self.actors.send(actor, message, standing=isinstance(message, GalleryHistory))
         self._hear(message)
+
+    def transcript(self) -> Transcript | None:
+        """The words so far, with the speakers that the timeline has now. None if no words were asked for."""
+        return self.words.transcript() if self.words else None
+
+    def said(self, *, last: bool = False) -> tuple[Utterance, ...]:
+        """The words since the last call, for a reader of `verdicts`. The `last` call waits for the rest."""
+        if self.words and last:
+            self.words.finish()
+        return self.words.take() if self.words else ()
 
     def health(self) -> dict[str, Health]:
         """Each actor's rate, latency, drops and restarts."""
@@ -149,10 +164,13 @@ class Live:
         if self.running:
             self.running = False
             self.actors.__exit__()
+            if self.words:
+                self.words.finish()
 
     def __iter__(self) -> Iterator[Update]:
-        yield from map(self._builder.tell, self._started())
-        yield from self._builder.conclude()
+        for verdict in self._started():
+            yield self._builder.tell(verdict, said=self.said())
+        yield from self._builder.conclude(self.said(last=True))
 
     def verdicts(self) -> Iterator[Verdict]:
         """Instead of updates: what fusion decides, as a folder of results takes it."""

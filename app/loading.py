@@ -12,6 +12,7 @@ from lookwho.configs.fusion import MOST_SPEAKERS, Fusion
 from lookwho.configs.plugins import Plugins, is_plugin
 from lookwho.configs.rig import Rig
 from lookwho.configs.settings import EngineName, Settings
+from lookwho.configs.words import SIZES
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.config import read_config
 from lookwho.core.formats.paths import user_path
@@ -38,6 +39,8 @@ class Options(EngineOptions, total=False):
     gallery: str | Path | bool
     rig: str | Path | Rig | None
     speakers: Speakers | None
+    transcribe: bool | None
+    language: str | None
 
 
 def load_setup(
@@ -48,11 +51,14 @@ def load_setup(
     engine: EngineName | None = None,
     models: str | Path | None = None,
     speakers: Speakers | None = None,
+    transcribe: bool | None = None,
+    language: str | None = None,
     fetch_models: bool = True,
 ) -> Setup:
     """`gallery` is a file, True for the default one, or False to treat everyone as a guest."""
     chosen = _settings(settings)
     chosen = _with_speakers(replace(chosen, engine=engine or chosen.engine), speakers)
+    chosen = _with_words(chosen, transcribe, language)
     models = models or os.environ.get("LOOKWHO_MODELS")
     setup = Setup(
         settings=chosen,
@@ -88,7 +94,26 @@ def _settings(given: str | Path | Settings | None) -> Settings:
         settings, folder = given or Settings(), Path()
     plugins = Plugins(**{stage: anchored(one, folder) for stage, one in settings.plugins.chosen().items()})
     trained_file = settings.trained_file and str(folder / user_path(settings.trained_file))
-    return replace(settings, plugins=plugins, trained_file=trained_file)
+    model, live_model = (
+        one if one in SIZES else str((folder / user_path(one)).absolute())
+        for one in (settings.words.model, settings.words.live_model)
+    )
+    words = replace(settings.words, model=model, live_model=live_model)
+    return replace(settings, plugins=plugins, trained_file=trained_file, words=words)
+
+
+def _with_words(settings: Settings, transcribe: bool | None, language: str | None) -> Settings:
+    if not (settings.words.transcribe if transcribe is None else transcribe):
+        if language:
+            raise BadInput("a language goes with transcribing: add --transcribe, or transcribe=True")
+        return replace(settings, words=replace(settings.words, transcribe=False))
+    from lookwho.words.recogniser import language_code
+    from lookwho.words.weights import require_recogniser
+
+    require_recogniser()
+    language = language or settings.words.language
+    code = language_code(language) if language else None
+    return replace(settings, words=replace(settings.words, transcribe=True, language=code))
 
 
 def _with_speakers(settings: Settings, speakers: Speakers | None) -> Settings:

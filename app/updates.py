@@ -10,6 +10,7 @@ from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, TICK_S, block_en
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.messages.inputs import Sound
 from lookwho.core.timeline.turns import Turn, TurnTracker
+from lookwho.words.transcript import Utterance
 
 PAUSE_S = 0.6  # a longer pause ends a turn
 LONGEST_TURN_S = 28.0  # with its margins, within the 30 s that common speech recognisers take
@@ -31,6 +32,7 @@ class Update(Event, frozen=True):
     arrived: tuple[str, ...] = ()
     left: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()  # (guest, person) for each guest who proved to be another
+    said: tuple[Utterance, ...] = ()  # when transcribing, the words recognised since the last update
 
 
 class UpdateBuilder:
@@ -47,7 +49,7 @@ class UpdateBuilder:
         if sound.samples is not None:
             self._heard.append((sound.tick, sound.samples.mean(axis=0)))
 
-    def tell(self, verdict: Verdict, *, last: bool = False) -> Update:
+    def tell(self, verdict: Verdict, *, last: bool = False, said: tuple[Utterance, ...] = ()) -> Update:
         """With the `last` verdict every turn ends."""
         event, self._t = verdict.event, verdict.event.t
         for guest, person in verdict.aliases:
@@ -61,13 +63,13 @@ class UpdateBuilder:
         while self._heard and block_end_s(self._heard[0][0]) < event.t - LONGEST_TURN_S - 4 * PAUSE_S:
             self._heard.popleft()
         return Update(
-            event.t, event.speakers, event.faces, tuple(started), spoken, arrived, left, verdict.aliases
+            event.t, event.speakers, event.faces, tuple(started), spoken, arrived, left, verdict.aliases, said
         )
 
-    def conclude(self) -> list[Update]:
-        """For a run that ended without notice: one more update if a turn is still open."""
+    def conclude(self, said: tuple[Utterance, ...] = ()) -> list[Update]:
+        """For a run that ended without notice: one more update if a turn or its words are still due."""
         finished = tuple(map(self._with_sound, self._turns.finish()))
-        return [Update(round(self._t + TICK_S, 1), finished=finished)] if finished else []
+        return [Update(round(self._t + TICK_S, 1), finished=finished, said=said)] if finished or said else []
 
     def _call_roll(self, verdict: Verdict) -> tuple[tuple[str, ...], tuple[str, ...]]:
         event = verdict.event

@@ -20,6 +20,9 @@ from lookwho.core.pipeline.machine import cores
 from lookwho.core.timeline.events import with_hindsight
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.media.recording import Recording
+from lookwho.words.choice import replay_transcriber
+from lookwho.words.stored import earlier_wording, keeping_words
+from lookwho.words.transcript import Wording
 
 log = logging.getLogger(__name__)
 
@@ -88,11 +91,14 @@ def run_job(
     two_cores: bool = False,
     actors: bool = False,
     address: str | None = None,
+    wording: Wording | None = None,
 ) -> Summary:
+    """`wording` is the user's own transcript, which takes the recogniser's place."""
     setup, source = job.fitted(setup), job.path_of(job.source)
     recording = Recording(source, setup.rig.microphones, job.path_of(job.audio) if job.audio else None)
     size = recording.picture_size()
     setup = recording.fitted(setup)
+    transcriber = None if wording else replay_transcriber(setup, all_cores=two_cores)
     with Results(out / job.name, setup, job.source) as results:
         results.extra |= {"audio": job.audio, "picture_size": size, "warnings": recording.warnings}
         results.extra |= {"source_sample": sample(source), "fingerprint": job.fingerprint}
@@ -100,11 +106,17 @@ def run_job(
             made = steps_on_actors(recording, setup, results.timeline, address)
         else:
             made = steps(recording, setup, results.timeline, two_cores=two_cores)
-        with contextlib.closing(made):
-            for verdict in (step.verdict for step in made if step.verdict):
-                results.add(verdict)
-                if progress:
+        words = transcriber.wording if transcriber else lambda: wording or earlier_wording(results)
+        with keeping_words(results, words), contextlib.closing(made):
+            for sound, verdict in made:
+                if verdict:
+                    results.add(verdict)
+                if transcriber:
+                    transcriber.hear(sound)
+                if verdict and progress:
                     progress(verdict.event.t, recording.duration_s)
+            if transcriber:
+                transcriber.finish()
         results.extra["duration_s"] = round(recording.end_s or 0, 3)
         if job.video or job.report:
             _draw(job, recording, results, size, progress)

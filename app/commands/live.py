@@ -6,18 +6,28 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from lookwho.commands.options import add_run_options, add_speakers_option, gallery_option, setup_from
+from lookwho.commands.options import (
+    add_run_options,
+    add_speakers_option,
+    add_transcribe_options,
+    gallery_option,
+    setup_from,
+)
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown, user_path
 from lookwho.core.formats.results import Results, event_line
-from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.setup import Setup
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.outputs.terminal import print_talk, printable
 from lookwho.web.options import add_dashboard_options, serving
+from lookwho.words.transcript import Utterance
+
+if TYPE_CHECKING:
+    from lookwho.live import Live
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print each event as a line of JSON")
     add("--address", metavar="HOST:PORT", help="join this Ray cluster (default: start a private one)")
     add_speakers_option(parser)
+    add_transcribe_options(parser)
     add_run_options(parser)
     add_dashboard_options(parser)
 
@@ -48,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
     from lookwho.live import Live
     from lookwho.loading import gallery_path
+    from lookwho.words.stored import keeping_words
 
     listener = Live.of(setup, sources, gallery=gallery_path(gallery_option(args)), address=args.address)
     live = listener.actors
@@ -56,22 +68,26 @@ def run(args: argparse.Namespace) -> None:
         with results or contextlib.nullcontext(), contextlib.ExitStack() as stack:
             if results and args.record:
                 live.record = results.working / RECORDING
+            if results and listener.words:
+                stack.enter_context(keeping_words(results, listener.words.wording))
             stack.enter_context(listener)
             stack.enter_context(serving(listener, args))
             print(
                 f"Listening to {printable(shown(args.source or 'devices'))}. Ctrl-C stops.", file=sys.stderr
             )
             try:
-                _follow(listener.verdicts(), results, as_json=args.json)
+                _follow(listener, results, as_json=args.json)
             except KeyboardInterrupt:
                 live.stop()
-                _follow(listener.verdicts(), results, as_json=args.json)  # until the last pass is made
+                _follow(listener, results, as_json=args.json)  # until the last pass is made
                 raise
             finally:
                 if results:
                     actors = msgspec.to_builtins(live.health())
                     results.extra |= live.figures()._asdict() | {"actors": actors}
                     results.extra["picture_size"] = live.picture_size
+                    if listener.words:
+                        results.extra["untranscribed_s"] = listener.words.dropped_s
                     if not is_file and isinstance(sys.exception(), KeyboardInterrupt):
                         results.extra["complete"] = True  # devices have no other end
     finally:
@@ -93,9 +109,9 @@ def _results(args: argparse.Namespace, setup: Setup, timeline: Timeline) -> Resu
     return results
 
 
-def _follow(verdicts: Iterable[Verdict], results: Results | None, *, as_json: bool) -> None:
+def _follow(listener: "Live", results: Results | None, *, as_json: bool) -> None:
     speaking = None
-    for verdict in verdicts:
+    for verdict in listener.verdicts():
         event = verdict.event
         if results:
             results.add(verdict)
@@ -104,4 +120,13 @@ def _follow(verdicts: Iterable[Verdict], results: Results | None, *, as_json: bo
         elif (names := sorted(speaker.person for speaker in event.speakers)) != speaking:
             print(f"{event.t:8.1f} s  {printable(', '.join(names)) or '-'}")
             speaking = names
-        sys.stdout.flush()
+        _show(listener.said(), as_json=as_json)
+    _show(listener.said(last=True), as_json=as_json)
+
+
+def _show(said: Iterable[Utterance], *, as_json: bool) -> None:
+    """With --json they go to standard error, so that every line of the output stays an event."""
+    for one in said:
+        line = printable(f"{one.start_s:8.1f} s  {one.label}: {one.text}")
+        print(line, file=sys.stderr if as_json else sys.stdout)
+    sys.stdout.flush()

@@ -40,6 +40,21 @@ def add_speakers_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_transcribe_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--transcribe", action="store_true", help="also find who said what (needs lookwho[transcribe])")
+    add("--language", metavar="CODE", help="the language spoken, such as en or de (default: find out)")
+
+
+def add_transcript_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--transcript",
+        type=user_path,
+        metavar="FILE",
+        help="take the words from SRT, WebVTT or Whisper's JSON",
+    )
+
+
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     """The gallery, the rig and the engine."""
     add_gallery_option(parser, optional=True)
@@ -64,5 +79,7 @@ def setup_from(args: argparse.Namespace, *, enrolled: bool = True, fetch_models:
         engine=given.get("engine"),
         models=given.get("models"),
         speakers=given.get("speakers"),
+        transcribe=given.get("transcribe") or None,
+        language=given.get("language"),
         fetch_models=fetch_models,
     )

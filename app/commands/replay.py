@@ -2,15 +2,23 @@
 
 import argparse
 import contextlib
+import functools
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lookwho.commands.options import add_run_options, add_speakers_option, setup_from
+from lookwho.commands.options import (
+    add_run_options,
+    add_speakers_option,
+    add_transcribe_options,
+    add_transcript_option,
+    setup_from,
+)
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.paths import user_path
 
 if TYPE_CHECKING:
+    from lookwho.core.messages.setup import Setup
     from lookwho.core.pipeline.job import Job
 
 log = logging.getLogger(__name__)
@@ -38,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="recordings at once; 1 starts no Ray (default: what pays)")
     add("--address", metavar="HOST:PORT", help="use this Ray cluster")
     add_speakers_option(parser)
+    add_transcribe_options(parser)
+    add_transcript_option(parser)
     add_run_options(parser)
 
 
@@ -46,11 +56,25 @@ def run(args: argparse.Namespace) -> int:
 
     if args.workers is not None and args.workers < 1:
         raise BadInput("--workers must be at least 1")
+    if args.transcript and args.transcribe:
+        raise BadInput("--transcript takes the place of --transcribe: give one of them")
     jobs = sparing(plan(args.paths, audio=args.audio, video=args.video, report=args.report), args.out)
     if len(jobs) > 1 or args.address or any(map(is_collection, args.paths)):
+        if args.transcript:
+            raise BadInput(
+                "--transcript goes with one recording, named as a file and replayed on this machine"
+            )
         return _replay_all(jobs, args)
     _replay_one(jobs[0], args)
     return 0
+
+
+def _fetch_recogniser(setup: "Setup") -> None:
+    """Once, and before any worker or progress bar."""
+    from lookwho.words.weights import ensure_weights
+
+    if setup.settings.words.transcribe:
+        ensure_weights(setup.settings.words.model, setup.models_dir)
 
 
 def _replay_one(job: "Job", args: argparse.Namespace) -> None:
@@ -58,13 +82,19 @@ def _replay_one(job: "Job", args: argparse.Namespace) -> None:
     from lookwho.core.pipeline.job import fingerprinted
     from lookwho.hardware.media.recording import Recording
     from lookwho.outputs.terminal import print_talk, progress_bar
+    from lookwho.words.imported import read_wording
 
     Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
+    wording = read_wording(args.transcript) if args.transcript else None
     setup = setup_from(args)
+    if not wording:
+        _fetch_recogniser(setup)
     (job,) = fingerprinted([job], setup)
     with progress_bar(job.name) as progress:
         actors = gains_from_actors(job, args.workers)
-        summary = run_job(job, setup, args.out, progress, two_cores=args.workers != 1, actors=actors)
+        summary = run_job(
+            job, setup, args.out, progress, two_cores=args.workers != 1, actors=actors, wording=wording
+        )
     print_talk(summary, f"{job.name}: results in {args.out / job.name}")
 
 
@@ -76,7 +106,10 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
 
     setup = setup_from(args)
     jobs = fingerprinted(jobs, setup)
-    left = [job for job in jobs if not job.problem and (args.again or not is_finished(job, args.out))]
+    finished = functools.partial(is_finished, out=args.out, transcribed=setup.settings.words.transcribe)
+    left = [job for job in jobs if not job.problem and (args.again or not finished(job))]
+    if left and not args.address:
+        _fetch_recogniser(setup)
     failed = {job.name: job.problem for job in jobs if job.problem}
     states = {job.name: "kept" for job in jobs} | {job.name: "left" for job in left}
     ended, cut_short = run_jobs(left, setup, args.out, workers=args.workers, address=args.address), None

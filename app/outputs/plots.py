@@ -1,4 +1,4 @@
-"""The pictures of `lookwho score`: timelines, a ROC curve, confusion matrices and the descriptors."""
+"""The pictures of `lookwho score` (timelines, a ROC curve, confusion, descriptors) and of `lookwho stats`."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from lookwho.core.formats.text import replacing
 from lookwho.core.messages.arrays import Floats
+from lookwho.outputs.statistics import Conversation
 from lookwho.outputs.terminal import printable
 from lookwho.scoring.pairing import Scored
 from lookwho.scoring.ranking import Ranking
@@ -113,6 +114,35 @@ def descriptors(path: Path, values: Mapping[str, ArrayLike], right: ArrayLike) -
     figure.legend(
         *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
     )
+    _save(figure, path)
+
+
+def conversation_figure(path: Path, conversation: Conversation, title: str) -> None:
+    """For those who talk most: their share of the talk, the lengths of their turns, and whom they follow."""
+    people = list(conversation)[:MOST_PEOPLE]
+    talks, rows, names = [conversation[one] for one in people], range(len(people)), list(map(_plain, people))
+    figure = Figure((11 + 0.2 * len(people), 2.8 + 0.35 * len(people)), layout="constrained")
+    figure.suptitle(_plain(title))
+    if people:
+        share, lengths, follows = figure.subplots(1, 3, sharey=True)
+        all_talk_s = sum(talk.talk_s for talk in conversation.values())
+        share.bar_label(
+            share.barh(rows, [100 * talk.talk_s / all_talk_s for talk in talks], color=BLUE), fmt=" %.0f%%"
+        )
+        share.set(title="Share of the talk", xlabel="per cent", xlim=(0, 1.12 * share.get_xlim()[1]))
+        for row, talk in enumerate(talks):
+            lengths.plot(
+                talk.turns_s, [row] * len(talk.turns_s), "o", color=BLUE, alpha=0.35, markeredgewidth=0
+            )
+            lengths.plot(np.median(talk.turns_s), row, "|", color=ORANGE, markersize=18, markeredgewidth=2)
+        lengths.set(title="Turns, and their median", xlabel="seconds", xlim=(0, None))
+        counts = np.array([[talk.follows[other] for other in people] for talk in talks])
+        follows.imshow(counts, cmap="Blues", aspect="auto", vmin=0, vmax=2 * max(counts.max(), 1))
+        for row, column in np.argwhere(counts):
+            follows.text(column, row, counts[row, column], ha="center", va="center", fontsize=9)
+        follows.set_xticks(rows, names, rotation=40, ha="right", rotation_mode="anchor")
+        follows.set(title="Takes the floor from")
+        share.set_yticks(rows, names)
     _save(figure, path)
 
 

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 EVENTS, TURNS, SUMMARY, VIDEO = "events.jsonl", "turns.rttm", "summary.json", "annotated.mp4"
-TIMELINE, REPORT = "timeline.json", "report.html"
+TIMELINE, TRANSCRIPT, REPORT = "timeline.json", "transcript.json", "report.html"
 RERUN = "rerun.partial"  # where a run writes while earlier results stand in its folder
 
 Summary = dict[str, Any]
@@ -182,7 +182,7 @@ def _claim(folder: Path) -> int:
 
 def _take_over(folder: Path) -> None:
     # The summary goes first and comes last: a folder that has one is never a mix of two runs.
-    for name in (SUMMARY, TIMELINE, TURNS, VIDEO, REPORT):
+    for name in (SUMMARY, TIMELINE, TRANSCRIPT, TURNS, VIDEO, REPORT):
         (folder / name).unlink(missing_ok=True)
     for path in sorted((folder / RERUN).iterdir(), key=lambda path: path.name == SUMMARY):
         path.replace(folder / path.name)

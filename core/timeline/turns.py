@@ -100,6 +100,18 @@ def _rounded(turn: Turn) -> Turn:
     return replace(turn, confidence=round(turn.confidence, 3))
 
 
+def disjoint(turns: Iterable[Turn]) -> list[Turn]:
+    """In order, with a person's turns joined where they overlap, as they may in a file that was edited."""
+    own: dict[str, list[Turn]] = {}
+    for turn in sorted((turn for turn in turns if turn.duration_s > 0), key=lambda turn: turn.start_s):
+        earlier = own.setdefault(turn.person, [])
+        overlaps = earlier and round(earlier[-1].end_s - turn.start_s, 3) > 0
+        earlier.append(_rounded(_joined(earlier.pop(), turn)) if overlaps else turn)
+    return sorted(
+        (turn for each in own.values() for turn in each), key=lambda turn: (turn.start_s, turn.person)
+    )
+
+
 def resolve(person: str, aliases: Mapping[str, str]) -> str:
     """Who someone proved to be in the end."""
     for _ in aliases:

@@ -1,4 +1,4 @@
-"""Writes `report.html`: a recording's video, turns and people in one file that needs nothing else."""
+"""Writes `report.html`: a recording's video, turns, words and figures in one file that needs nothing else."""
 
 import base64
 import hashlib
@@ -16,7 +16,10 @@ from lookwho.core.messages.fusion import Event
 from lookwho.core.messages.inputs import Frames, Sound
 from lookwho.core.sight.photographer import portrait
 from lookwho.core.timeline.timeline import Timeline
+from lookwho.outputs.statistics import conversation_of, figures_of
 from lookwho.outputs.video import AnnotatedVideo
+from lookwho.words.speakers import with_speakers
+from lookwho.words.stored import stored_wording
 
 HERE = Path(__file__).parent
 SHARED = HERE.parents[1] / "web/static"
@@ -83,7 +86,7 @@ class ReportPage:
             "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'"
         )
         # Without a "<", no name can end the element that holds it.
-        facts = json.dumps({"duration_s": self._end_s, "people": self._people()}).replace("<", "\\u003c")
+        facts = json.dumps(self._facts()).replace("<", "\\u003c")
         head = Template((HERE / "page.html").read_text("utf-8")).substitute(
             policy=policy,
             title=html.escape(self._title),
@@ -101,6 +104,20 @@ class ReportPage:
             while piece := video.read(PIECE_BYTES):
                 page.write(b'<script class="video" type="text/plain">%b</script>\n' % base64.b64encode(piece))
             page.write(b"</body>\n</html>\n")
+
+    def _facts(self) -> dict[str, object]:
+        wording = stored_wording(self._folder)
+        transcript = wording and with_speakers(wording, self._timeline.segments())
+        conversation = conversation_of(self._timeline.turns(), transcript)
+        figures = [
+            {"name": person, "follows": conversation[person].follows.most_common(), **own}
+            for person, own in figures_of(conversation)[0].items()
+        ]
+        said = transcript and [
+            (turn.label, [(word.word, word.start_s, word.end_s, word.joined) for word in turn.words])
+            for turn in transcript.turns
+        ]
+        return {"duration_s": self._end_s, "people": self._people(), "figures": figures, "said": said}
 
     def _people(self) -> list[dict[str, object]]:
         pictures = {person: base64.b64encode(jpeg).decode() for person, (_, jpeg) in self._pictures.items()}

@@ -1,11 +1,25 @@
 // Follows common.js in the page. The video comes in pieces, since one string could not hold a long one.
 
-const { people, duration_s: length } = JSON.parse($("#facts-json").textContent);
+const { people, figures, said, duration_s: length } = JSON.parse($("#facts-json").textContent);
 const video = $("#player"), slider = $("#seek");
 const JUMPS_S = { ArrowLeft: -5, ArrowRight: 5 }, SLIDER_JUMPS_S = { ArrowDown: -5, ArrowUp: 5 };
 const most = Math.max(...people.map((person) => person.talk_s), 1);
 const total = people.reduce((sum, person) => sum + person.talk_s, 0);
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
+const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+const spaced = ([word, , , joined], at) => (joined || !at ? word : ` ${word}`);
+const COLUMNS = [
+  ["median_turn_s", "Median turn", duration, "The median length of their turns"],
+  ["longest_turn_s", "Longest", duration, "Their longest turn"],
+  ["median_gap_s", "Median gap", duration, "The silence before they take the floor"],
+  ["overlap_s", "Overlap", duration, "How long they talk at the same time as someone else"],
+  ["interruptions", "Interrupts", String, "How often they take the floor half a second or more early"],
+  ["interrupted", "Interrupted", String, "How often someone does that to them"],
+  ["words", "Words", String, "The words given to them"],
+  ["words_per_min", "A minute", Math.round, "Words for each minute of their turns"],
+  ["follows", "Follows", (all) => all.map(([name, times]) => `\u2068${name}\u2069 (${times})`).join(", ") || "–", "From whom they take the floor, and how often"],
+];
+let playing = -1;
 
 function seek(seconds) {
   video.currentTime = seconds;
@@ -19,6 +33,42 @@ function follow() {
   people.forEach(({ turns }, n) => {
     rows[n].classList.toggle("speaking", turns.some(([start, end]) => start <= now && now < end));
   });
+  followWords(now);
+}
+
+// Only the utterance that is playing has an element for each word, so that an hour's page stays light.
+function followWords(now) {
+  const n = (said ?? []).findLastIndex(([, words]) => words[0][1] <= now + 0.01), list = $("#said");
+  if (n !== playing) {
+    if (playing >= 0) $("p", list.children[playing]).textContent = said[playing][1].map(spaced).join("");
+    playing = n;
+    if (n < 0) return;
+    $("p", list.children[n]).replaceChildren(...said[n][1].map((word) => element("span", spaced(word))));
+    if (!list.matches(":hover")) list.scrollTop = list.children[n].offsetTop - list.clientHeight / 3;
+  }
+  said?.[n]?.[1].forEach(([, start, end], at) => {
+    $("p", list.children[n]).children[at].classList.toggle("now", start <= now + 0.01 && now < end);
+  });
+}
+
+function makeUtterance([name, words]) {
+  const item = fromTemplate("#utterance"), start = words[0][1];
+  item.style.setProperty("--person", colourOf(name));
+  write($(".time", item), clock(start));
+  write($(".speaker", item), name);
+  write($("p", item), words.map(spaced).join(""));
+  $(".time", item).onclick = () => seek(start);
+  return item;
+}
+
+function showFigures() {
+  const columns = COLUMNS.filter(([key]) => figures.some((own) => own[key] !== null));
+  $("#figures thead tr").append(...columns.map(([, title, , hint]) => Object.assign(element("th", title), { title: hint })));
+  for (const own of figures) {
+    const cells = columns.map(([key, , show]) => element("td", own[key] === null ? "–" : show(own[key])));
+    $("#figures tbody").insertRow().append(Object.assign(element("th", own.name), { scope: "row" }), ...cells);
+  }
+  $("#figures").hidden = figures.length === 0;
 }
 
 function makeRow({ name, picture, talk_s: seconds, turns }) {
@@ -61,11 +111,14 @@ function takePiece(element) {
 
 const rows = people.map(makeRow);
 $("#people").append(...rows);
+for (const utterance of said ?? []) $("#said").append(makeUtterance(utterance));
+$("#words").hidden = !said?.length;
+showFigures();
 $("#nobody").hidden = people.length > 0;
 write($("#facts"), `${clock(length)} long, ${count(people.length, "person", "people")}, ${duration(total)} of talk`);
 for (const share of [0, 0.25, 0.5, 0.75, 1]) {
   const label = length < 20 ? duration(share * length) : clock(share * length);
-  $(".axis").append(Object.assign(document.createElement("span"), { textContent: label }));
+  $(".axis").append(element("span", label));
 }
 slider.max = length;
 slider.oninput = () => seek(slider.valueAsNumber);

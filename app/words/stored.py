@@ -1,0 +1,57 @@
+"""The words of a folder of results."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from lookwho.core.errors import BadInput
+from lookwho.core.formats.results import TRANSCRIPT, Results, read_summary
+from lookwho.core.timeline.timeline import Timeline
+from lookwho.core.timeline.turns import Turn
+from lookwho.scoring.runs import Run
+from lookwho.words.speakers import with_speakers
+from lookwho.words.transcript import Transcript, Wording, read_transcript, write_transcript
+
+
+def stored_wording(folder: Path) -> Wording | None:
+    return read_transcript(folder / TRANSCRIPT).wording() if (folder / TRANSCRIPT).exists() else None
+
+
+def relabel_words(folder: Path, timeline: Timeline) -> None:
+    """Brings `transcript.json`, if there is one, in line with a timeline that has changed."""
+    if wording := stored_wording(folder):
+        write_transcript(folder / TRANSCRIPT, with_speakers(wording, timeline.segments()))
+
+
+def transcript_of(run: Run, wording: Wording | None = None) -> Transcript | None:
+    """The stored words, or those given, with the speakers that the results have now."""
+    if not (wording := wording or stored_wording(run.folder)):
+        return None
+    timeline, turns = run.timeline(), run.turns()
+    edited = _spans(turns) != _spans(timeline.turns())
+    return with_speakers(wording, turns if edited else timeline.segments())
+
+
+def earlier_wording(results: Results) -> Wording | None:
+    """The words that an earlier run found in the same sound, which a rerun need not lose."""
+    earlier = read_summary(results.folder)
+    if any(earlier.get(key) != results.extra[key] for key in ("source_sample", "audio")):
+        return None
+    try:
+        return stored_wording(results.folder)
+    except BadInput:  # a damaged file must not stand in the way of new results
+        return None
+
+
+@contextlib.contextmanager
+def keeping_words(results: Results, wording: Callable[[], Wording | None]) -> Iterator[None]:
+    """Within `results`. On leaving, even early, it stores the words so far with the timeline's speakers."""
+    try:
+        yield
+    finally:
+        if results.timeline.end_s and (found := wording()):
+            write_transcript(results.working / TRANSCRIPT, with_speakers(found, results.timeline.segments()))
+
+
+def _spans(turns: Sequence[Turn]) -> list[tuple[str, float, float]]:
+    return sorted((turn.person, round(turn.start_s, 3), round(turn.end_s, 3)) for turn in turns)
