@@ -10,6 +10,7 @@ from lookwho.configs.live import LiveSettings
 from lookwho.configs.plugins import Plugins
 from lookwho.configs.section import Section
 from lookwho.configs.sight import Sight
+from lookwho.configs.words import Words
 
 EngineName = Literal["neural", "classic"]
 
@@ -23,6 +24,7 @@ class Settings(Section, frozen=True):
     classic: Classic = Classic()
     attention: Attention = Attention()
     live: LiveSettings = LiveSettings()
+    words: Words = Words()
     plugins: Plugins = Plugins()
 
     @property

@@ -18,7 +18,9 @@ from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need devices, a cluster, the network or minutes. Their own tests run them; here they must parse.
-NOT_RUN = re.compile(r"^lookwho (live|doctor|demo|bench|train|models)|--live|--address|DATA|runs/|mine\.toml")
+NOT_RUN = re.compile(
+    r"^lookwho (live|doctor|demo|bench|train|models)|--live|--address|--transcribe|DATA|runs/|mine\.toml"
+)
 
 
 def commands(page):
@@ -42,6 +44,7 @@ def examples(tmp_path_factory):
             sound.mux(stream.encode(frame))
         video.seek(0)
         next(video.decode(video=0)).to_image().save(folder / "portrait.jpg")
+    (folder / "talk.srt").write_text("1\n00:00:02,200 --> 00:00:05,000\nGood morning.\n")
     (folder / "labels").mkdir()
     (folder / "labels/talk.rttm").write_text("SPEAKER talk 1 0.5 1.5 <NA> <NA> ada <NA> <NA>\n")
     rows = [(0.1, "NOT_SPEAKING"), (1.2, "SPEAKING_AUDIBLE")]

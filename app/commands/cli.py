@@ -23,7 +23,8 @@ COMMANDS = {
     "doctor": "check devices and models, and write a rig file",
     "models": "download the neural engine's models",
     "score": "compare results with labels",
-    "export": "write results as WebVTT, CSV, ELAN or AVA",
+    "export": "write results as SRT, WebVTT, text, CSV, ELAN or AVA",
+    "stats": "count talk, turns, gaps, overlaps and interruptions",
     "train": "refit the project's own small models on labelled media",
     "bench": "stress each actor and the whole graph",
 }

@@ -1,8 +1,10 @@
 """`lookwho models`."""
 
 import argparse
+from pathlib import Path
 
 from lookwho.commands.options import add_engine_options, setup_from
+from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import (
     MODELS,
     absent_models,
@@ -11,6 +13,7 @@ from lookwho.core.models.pretrained import (
     models_folder,
     needed_models,
 )
+from lookwho.words.weights import RELEASES, download_weights, find_weights, url_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="download nothing; exit 1 if a model that the settings need is missing",
     )
+    parser.add_argument("--transcribe", action="store_true", help="also get the speech recogniser's models")
     add_engine_options(parser)
 
 
@@ -44,4 +48,23 @@ def run(args: argparse.Namespace) -> int:
         print(f"  {state(name):13} {model.licence:11} {model.file}{unused}")
         if name in lacking():
             print(f"    from {model.url}")
-    return 1 if set(lacking()) & set(needed) else 0
+    has_words = not setup.settings.words.transcribe or _speech_models(setup, download=not args.check)
+    return 1 if set(lacking()) & set(needed) or not has_words else 0
+
+
+def _speech_models(setup: Setup, *, download: bool) -> bool:
+    """Says whether those of `replay` and of `live` are both there."""
+    words, found = setup.settings.words, []
+    print("To transcribe:")
+    for model in dict.fromkeys([words.model, words.live_model]):
+        folder = find_weights(model, setup.models_dir)
+        in_place = folder and (not setup.models_dir or folder.parent == Path(setup.models_dir))
+        if download and model in RELEASES and not in_place:
+            folder = download_weights(model, setup.models_dir)
+        print(
+            f"  {'present' if folder else 'missing':13} Whisper {model}" + (f" in {folder}" if folder else "")
+        )
+        if not folder and model in RELEASES:
+            print(f"    from {url_of(model)}/")
+        found.append(folder)
+    return all(found)

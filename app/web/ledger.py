@@ -43,6 +43,9 @@ class Ledger:
         else:
             self._forgotten_s.pop(new, None)
 
+    def shows(self, person: str) -> bool:
+        return person not in self._forgotten_s
+
     def turns(self) -> list[Turn]:
         turns = self._timeline.turns(self._timeline.end_s - WINDOW_S)
         return [turn for turn in turns if turn.person not in self._forgotten_s]

@@ -61,6 +61,13 @@ class PageState:
             "window_s": WINDOW_S,
             "turns": [(turn.person, turn.start_s, turn.end_s) for turn in self._ledger.turns()],
             "talk_time_s": list(self._ledger.talk_time_s().items()),
+            "said": self._said(),
             "guests": [(name, *amount) for name, amount in amounts.items()],
             "actors": run.health() if run.running else {},
         }
+
+    def _said(self) -> list[tuple[str, float, str]] | None:
+        if not self._run.words:
+            return None
+        said = self._run.words.recent(self.verdict.event.t - WINDOW_S)
+        return [(one.label, one.start_s, one.text) for one in said if self._ledger.shows(one.label)]

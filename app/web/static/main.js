@@ -33,6 +33,16 @@ function showDecision({ event, engine }) {
   });
 }
 
+function showWords({ said }) {
+  $("#words").hidden = !said;
+  const items = new Map((said ?? []).map(([person, start, text]) => [start, { person, text }]).reverse());
+  sync($("#said"), items, () => fromTemplate("#utterance"), (item, { person, text }) => {
+    tint(item, person);
+    write(item.firstChild, person);
+    write(item.lastChild, text);
+  });
+}
+
 function showActors({ actors }) {
   sync($("#actors"), new Map(Object.entries(actors)), () => fromTemplate("#actor"), (row, health, name) => {
     const rate = health.ready ? `${health.rate_hz.toFixed(1)} Hz` : "starting";
@@ -50,7 +60,7 @@ function draw(state, status) {
   if (!state) return;
   const shown = live ? state : { ...state, event: { ...state.event, speakers: [] } };
   write($("#time"), clock(state.event.t));
-  for (const show of [followLegend, followNames, showPeople, showVideo, showRoom, showDecision, showActors]) show(shown);
+  for (const show of [followLegend, followNames, showPeople, showVideo, showRoom, showWords, showDecision, showActors]) show(shown);
 }
 
 function connect(state = null) {

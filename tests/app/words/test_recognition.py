@@ -120,6 +120,12 @@ def test_a_batch_adds_words_once(options, readers, tmp_path, capsys):
     assert FIRST in read_transcript(tmp_path / "talk/transcript.json").turns[0].text
 
 
+def test_the_check_of_the_models_covers_the_recogniser(options, capsys):
+    check = ["models", "--check", "--transcribe", "--engine", "classic"]
+    assert main([*check, "--settings", str(options["settings"])]) == 0
+    assert main(check) == 1 and "missing       Whisper small" in capsys.readouterr().out
+
+
 def test_loops_are_told_from_ordinary_repetition():
     assert LOOP.search(" so" + " yeah," * 6) and LOOP.search(" i am in new jersey now." * 3)
     assert not LOOP.search(" no, no, no, it was very, very far: 1000000 miles. that is it, that is it.")
