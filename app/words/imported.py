@@ -3,6 +3,7 @@
 import html
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +56,7 @@ def read_wording(path: Path) -> Wording:
     text, language = read_text(path), None
     if text.lstrip().startswith(("{", "[")):
         whole = read_json(path, _WhisperJson, "Whisper's JSON")
-        language, groups = whole.language, list(_json_words(whole))
+        language, groups = whole.language and whole.language.strip().lower(), list(_json_words(whole))
     else:
         groups = [_spread(cue) for cue in _without_speakers(list(_cues(path, text)))]
     groups = sorted(filter(None, groups), key=lambda words: words[0].start_s)
@@ -109,12 +110,16 @@ def _without_speakers(cues: Sequence[Cue]) -> Sequence[Cue]:
     ]
 
 
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(_CONTROL.sub("", text).split()))
+
+
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
     return 3600 * int(hours or 0) + 60 * int(minutes) + float(f"{seconds}.{fraction or 0}")
 
 
 def _spread(cue: Cue) -> list[Word]:
-    pieces = _PIECE.findall(_CONTROL.sub("", cue.text).strip())
+    pieces = _PIECE.findall(_tidy(cue.text))
     marks = [0, *itertools.accumulate(map(len, pieces))]
     times_s = [
         round(cue.start_s + max(cue.end_s - cue.start_s, 0) * mark / (marks[-1] or 1), 3) for mark in marks
@@ -144,7 +149,7 @@ def _timed(given: Sequence[_JsonWord], at_s: float) -> list[Word]:
     for one in given:
         start_s = at_s if one.start is None else one.start
         at_s = max(one.end or 0, start_s)
-        if text := " ".join(_CONTROL.sub("", one.word).split()):
+        if text := _tidy(one.word):
             joined = not one.word.startswith(" ") and bool((spaced and words) or _UNSPACED.match(text))
             words.append(Word(text, start_s, at_s, joined))
     return words

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 import lookwho.core.privacy  # noqa: F401  (before the speech detector loads ONNX Runtime)
 from lookwho.core.errors import BadInput
@@ -88,17 +89,8 @@ class Recogniser:
         pieces = self._decode(sound, speech_s, initial_prompt=before or None)
         if LOOP.search("".join(piece.word for piece in pieces).lower()):
             pieces = self._decode(sound, speech_s, no_repeat_ngram_size=3)
-        words: list[Word] = []
-        for piece in pieces:
-            text, joined = piece.word.strip(), bool(words) and not piece.word[:1].isspace()
-            from_s, to_s = (round(start_s + float(at_s), 2) for at_s in (piece.start, piece.end))
-            if joined and self.language not in UNSPACED:  # such as the second half of "e-mail"
-                words[-1] = Word(words[-1].word + text, words[-1].start_s, to_s)
-            elif any(map(str.isalnum, text)):  # notes and dots stand for music and silence
-                words.append(
-                    Word(text, from_s, to_s, not piece.word[:1].isspace() and self.language in UNSPACED)
-                )
-        return words
+        timed = [(piece.word, start_s + piece.start, start_s + piece.end) for piece in pieces]
+        return whole_words(timed, unspaced=self.language in UNSPACED)
 
     def _decode(self, sound: Floats, speech_s: float, **options: object) -> list[Any]:
         segments, info = self._whisper.transcribe(
@@ -118,6 +110,19 @@ class Recogniser:
         # It would go on to read the silence after the last word, and find words there.
         first = next(iter(segments), None)
         return list(first.words) if first else []
+
+
+def whole_words(pieces: list[tuple[str, float, float]], *, unspaced: bool) -> list[Word]:
+    """Whisper gives the second half of "e-mail", a vowel mark or a lone "%" as a word of its own."""
+    words: list[Word] = []
+    for given, start_s, end_s in pieces:
+        text, end_s = re.sub("[♩-♬]", "", given).rstrip(), round(float(end_s), 2)
+        spaced, is_sign = text[:1].isspace(), not any(map(str.isalnum, text))
+        if words and (is_sign or not (spaced or unspaced)):
+            words[-1] = replace(words[-1], word=words[-1].word + text, end_s=end_s)
+        elif not is_sign:  # signs alone stand for music or silence
+            words.append(Word(text.strip(), round(float(start_s), 2), end_s, unspaced and not spaced))
+    return words
 
 
 def _less_padded(features: Floats) -> Floats:

@@ -10,7 +10,7 @@ from lookwho.core.timeline.turns import Turn
 from lookwho.words.transcript import Transcript, Utterance, Word, Wording, text_of
 
 REACH_S = 2.0  # a word further than this from anyone's speech has no speaker
-SLACK_S = 0.4  # how far off a word's time, or a segment's edge, commonly is
+SLACK_S = 0.25  # how far off a word's time, or a segment's edge, commonly is
 LONGEST_WORD_S = 0.6  # a recogniser counts the pause before a word into it
 PAUSE_S, LONG_PAUSE_S = 0.4, 2.0
 # The price of a change of speaker, where 1 is a word given to someone who is silent.
@@ -56,7 +56,7 @@ def _misfits(words: Sequence[Word], speech: Iterable[Speech]) -> list[Misfits]:
         near = [one for one in near if one.end_s > at_s - REACH_S]
         for one in near:
             away_s = max(one.start_s - at_s, at_s - one.end_s, 0)
-            found[n][one.person] = min(away_s / (away_s + SLACK_S / 4), found[n].get(one.person, 1))
+            found[n][one.person] = min(away_s / (away_s + SLACK_S), found[n].get(one.person, 1))
     return [misfits or {None: 0.0} for misfits in found]
 
 

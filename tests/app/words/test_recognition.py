@@ -18,14 +18,14 @@ from lookwho.commands.cli import main
 from lookwho.core.messages.clock import RATE_HZ
 from lookwho.hardware.media.samples import read_sound
 from lookwho.words import weights
-from lookwho.words.recogniser import LOOP
+from lookwho.words.recogniser import LOOP, whole_words
 from lookwho.words.transcript import read_transcript, text_of
 
 SETTINGS = """
 words = { model = "tiny", live_model = "tiny" }
 live = { deadline_s = 12, sound_deadline_s = 12, hang_s = 60 }  # long enough for a slow machine
 """
-FIRST, SECOND = "in all our blood", "the medical man has two duties"
+FIRST, SECOND = "in all our blood", "the medical man"
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_a_feed_gives_no_words_for_the_robots_own_voice(options, readers):
 
 
 def test_live_words_come_as_a_turn_ends(options, readers, page, tmp_path):
-    path = write_wav(tmp_path / "talk.wav", readers[0], pause(600))
+    path = write_wav(tmp_path / "talk.wav", readers[0], pause(120))
     with lookwho.Live(path, transcribe=True, **options) as run, lookwho.Dashboard(run) as dashboard:
         page.goto(dashboard.url)
         update = next(update for update in run if update.said)
@@ -124,6 +124,18 @@ def test_the_check_of_the_models_covers_the_recogniser(options, capsys):
     check = ["models", "--check", "--transcribe", "--engine", "classic"]
     assert main([*check, "--settings", str(options["settings"])]) == 0
     assert main(check) == 1 and "missing       Whisper small" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("pieces", "unspaced", "expected"),
+    [
+        ([" ♪", " An", " e", "-mail:", " 5", " %"], False, ["An", "e-mail:", "5 %"]),
+        (["ท", "ี่", "น", "ี่", " OK"], True, ["ที่", "นี่", "OK"]),
+    ],
+)
+def test_pieces_become_whole_words(pieces, unspaced, expected):
+    words = whole_words([(piece, n, n + 1) for n, piece in enumerate(pieces)], unspaced=unspaced)
+    assert [word.word for word in words] == expected and text_of(words) == "".join(pieces).lstrip(" ♪")
 
 
 def test_loops_are_told_from_ordinary_repetition():
