@@ -68,4 +68,5 @@ def _figure_rows(parts: Mapping[str, Conversation]) -> Iterator[list[Cell]]:
 def _follow_rows(parts: Mapping[str, Conversation]) -> Iterator[list[Cell]]:
     for name, conversation in parts.items():
         for person, talk in conversation.items():
-            yield from ([name, person, other, count] for other, count in talk.follows.most_common())
+            for other, count in talk.follows.most_common():
+                yield [name, person, other, count]

@@ -80,7 +80,7 @@ def conversation_of(turns: Sequence[Turn], transcript: Transcript | None = None)
             own.transcribed_s = own.talk_s
         for said in transcript.turns:
             if said.person and said.person in people:
-                people[said.person].words += sum(any(map(str.isalnum, word.word)) for word in said.words)
+                people[said.person].words += sum(bool(word.bare) for word in said.words)
     return _most_first(people)
 
 

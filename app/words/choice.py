@@ -25,5 +25,5 @@ def replay_transcriber(setup: Setup, *, all_cores: bool = True) -> Transcriber |
 
 def live_transcriber(folder: Path, language: str | None) -> Transcriber:
     """It has a model of its own, whose threads take their priority from the thread that calls this."""
-    whisper = load_whisper(folder, max(min(cores() // 2, MOST_THREADS), 1), quick=True)
+    whisper = load_whisper(folder, max(min(cores() // 2, MOST_THREADS), 1))
     return Transcriber(Recogniser(whisper, language))

@@ -1,6 +1,9 @@
 """Whisper on up to 30 s of sound, with guards against words from silence and against loops."""
 
+import difflib
+import itertools
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +17,15 @@ from lookwho.core.messages.clock import RATE_HZ
 from lookwho.words.transcript import Word
 
 WINDOW_S = 30.0  # what Whisper hears at once
-QUICK_FRAMES, PAD_FRAMES = 1500, 300  # of 10 ms; with fewer, Whisper loses its punctuation
+SHORT_FRAMES, PAD_FRAMES = 1500, 200  # of 10 ms; with fewer, Whisper loses its punctuation
 BEAMS = 5
 SPEECH_THRESHOLD = 0.35
+# Unsure words are dropped if Whisper thinks silence this likely. A brief sound may well be a sneeze.
+NO_SPEECH, BRIEF_NO_SPEECH, BRIEF_S = 0.6, 0.25, 3.0
 PAD_S = 0.2  # around speech, so that no word is clipped
-SURE, ENOUGH_S = 0.8, 3.0  # a language heard this surely, in this much speech, is kept for the rest
-UNREAD_S = 1.5  # of speech after the last word, which means that Whisper stopped early
+ENGLISH_S = 0.5  # a head start, which decides only a first word or two
+ENOUGH_S = 5.0  # a language that has been heard for this long is kept for the rest
+UNREAD_S = 1.5  # of speech with no word in it, which is then recognised again on its own
 LOOP = re.compile(r"(.{2,80}?)\1{5,}|(.{12,200}?)\2{2,}")  # a word six times over, or a phrase three times
 UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}  # languages whose words Whisper gives piece by piece
 
@@ -47,17 +53,16 @@ def language_code(text: str) -> str:
     return code
 
 
-def load_whisper(folder: Path, threads: int, *, quick: bool = False) -> Any:
-    """Whisper pads all sound to 30 s. A `quick` one pads to 15 s, which more than halves a turn's cost."""
+def load_whisper(folder: Path, threads: int) -> Any:
+    """Whisper pads all sound to 30 s. This one pads short sound to 15 s, at under half the cost."""
     from faster_whisper import WhisperModel
 
     try:
         whisper = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=threads)
     except Exception as error:  # the libraries that read these files raise plain ones
         raise BadInput(f"the speech model in {folder} is damaged ({error}): remove that folder") from error
-    if quick:
-        encode = whisper.encode
-        whisper.encode = lambda features: encode(_less_padded(features))
+    encode = whisper.encode
+    whisper.encode = lambda features: encode(_less_padded(features))
     return whisper
 
 
@@ -67,37 +72,54 @@ class Recogniser:
     def __init__(self, whisper: Any, language: str | None = None) -> None:
         if language and language not in whisper.supported_languages:
             raise BadInput(f"this speech model does not know the language {language!r}")
+        language = language or (None if len(whisper.supported_languages) > 1 else "en")
         self.language = language
         self._whisper, self._settled = whisper, language is not None
+        self._heard_s: defaultdict[str, float] = defaultdict(float, en=ENGLISH_S)  # of speech, by language
 
     def __call__(self, sound: Floats, start_s: float, speech: list[Span], before: str = "") -> list[Word]:
         """`sound` begins at `start_s`, and `speech` is `speech_in(sound)`. `before` is the text so far."""
-        words: list[Word] = []
-        while speech:
-            from_s, to_s = max(speech[0][0] - PAD_S, 0), speech[-1][1] + PAD_S
-            from_s = max(from_s, words[-1].end_s - start_s) if words else from_s
-            piece = _levelled(sound[round(from_s * RATE_HZ) : round(to_s * RATE_HZ)])
-            found = self._words(piece, start_s + from_s, _length_s(speech), "" if words else before)
-            words += found
-            read_s = max(found[-1].end_s - start_s, from_s + UNREAD_S) if found else to_s
-            speech = [(max(a, read_s), b) for a, b in speech if b > read_s]
-            if _length_s(speech) < UNREAD_S:
-                break
+        if not speech:
+            return []
+        from_s, to_s = max(speech[0][0] - PAD_S, 0), speech[-1][1] + PAD_S
+        if not self._settled:
+            self._weigh_language(_part(sound, (from_s, to_s)), _length_s(speech))
+        words = self._words(sound, start_s, (from_s, to_s), before)
+        # Whisper now and then passes over a sentence, or stops early. Heard alone, it is read.
+        edges = [(from_s, from_s), *((w.start_s - start_s, w.end_s - start_s) for w in words), (to_s, to_s)]
+        for at, (gap_s, until_s) in reversed(
+            [*enumerate((a[1], b[0]) for a, b in itertools.pairwise(edges))]
+        ):
+            unread = [(max(a, gap_s), min(b, until_s)) for a, b in speech if a < until_s and b > gap_s]
+            if words and _length_s(unread) >= UNREAD_S:
+                span = max(unread[0][0] - PAD_S, gap_s), min(unread[-1][1] + PAD_S, until_s)
+                found = self._words(sound, start_s, span, "")
+                if not _is_among(found, words):
+                    words[at:at] = found
         return words
 
-    def _words(self, sound: Floats, start_s: float, speech_s: float, before: str) -> list[Word]:
-        pieces = self._decode(sound, speech_s, initial_prompt=before or None)
+    def _weigh_language(self, sound: Floats, speech_s: float) -> None:
+        """All the speech so far counts, since one short turn is easily taken for another language."""
+        for language, probability in self._whisper.detect_language(sound)[2]:
+            self._heard_s[language] += probability * speech_s
+        self.language = max(self._heard_s, key=self._heard_s.__getitem__)
+        self._settled = self._heard_s[self.language] >= ENOUGH_S
+
+    def _words(self, sound: Floats, start_s: float, span: Span, before: str) -> list[Word]:
+        sound, start_s = _part(sound, span), start_s + span[0]
+        pieces = self._decode(sound, initial_prompt=before or None)
         if LOOP.search("".join(piece.word for piece in pieces).lower()):
-            pieces = self._decode(sound, speech_s, no_repeat_ngram_size=3)
+            pieces = self._decode(sound, no_repeat_ngram_size=3)
         timed = [(piece.word, start_s + piece.start, start_s + piece.end) for piece in pieces]
         return whole_words(timed, unspaced=self.language in UNSPACED)
 
-    def _decode(self, sound: Floats, speech_s: float, **options: object) -> list[Any]:
-        segments, info = self._whisper.transcribe(
+    def _decode(self, sound: Floats, **options: object) -> list[Any]:
+        segments, _ = self._whisper.transcribe(
             sound,
-            language=self.language if self._settled else None,
+            language=self.language,
             beam_size=BEAMS,
             temperature=0,  # sampling would give other words on every run
+            no_speech_threshold=BRIEF_NO_SPEECH if len(sound) < BRIEF_S * RATE_HZ else NO_SPEECH,
             without_timestamps=True,
             word_timestamps=True,
             max_new_tokens=min(
@@ -105,8 +127,6 @@ class Recogniser:
             ),
             **options,
         )
-        self.language = info.language
-        self._settled |= info.language_probability >= SURE and speech_s >= ENOUGH_S
         # It would go on to read the silence after the last word, and find words there.
         first = next(iter(segments), None)
         return list(first.words) if first else []
@@ -125,9 +145,19 @@ def whole_words(pieces: list[tuple[str, float, float]], *, unspaced: bool) -> li
     return words
 
 
+def _is_among(found: list[Word], words: list[Word]) -> bool:
+    """Whether most of them were read already, and only given the wrong times."""
+    own, others = ([word.bare for word in each] for each in (found, words))
+    return difflib.SequenceMatcher(None, own, others, False).find_longest_match().size > len(own) / 2
+
+
 def _less_padded(features: Floats) -> Floats:
-    filled = int(np.flatnonzero(features.reshape(-1, features.shape[-1]).any(axis=0)).max(initial=0))
-    return np.ascontiguousarray(features[..., : max(QUICK_FRAMES, filled // 2 * 2 + PAD_FRAMES)])
+    is_short = not features[..., SHORT_FRAMES - PAD_FRAMES :].any()
+    return np.ascontiguousarray(features[..., :SHORT_FRAMES]) if is_short else features
+
+
+def _part(sound: Floats, span: Span) -> Floats:
+    return _levelled(sound[round(span[0] * RATE_HZ) : round(span[1] * RATE_HZ)])
 
 
 def _length_s(spans: list[Span]) -> float:

@@ -11,6 +11,7 @@ from lookwho.words.recogniser import PAD_S, WINDOW_S, Recogniser, Span, speech_i
 from lookwho.words.transcript import Word, Wording, text_of
 
 TAIL_S = 0.3  # the last word of a turn may end this much after it
+ECHO_WORDS = 3
 PROMPT_WORDS = 20  # of the text so far, which keep the spelling and the punctuation steady
 
 
@@ -22,6 +23,7 @@ class Transcriber:
         self._words: list[Word] = []
         self._sound: Floats = np.zeros(0, np.float32)
         self._start_s = 0.0  # of `_sound`
+        self._cut_in_speech = False
 
     def wording(self) -> Wording:
         """Safe to call from another thread."""
@@ -55,7 +57,7 @@ class Transcriber:
         words = [word for word in words if word.end_s <= last_s]
         ends = [n for n, word in enumerate(words, 1) if word.ends_sentence and word.end_s > end_s - 1]
         words = words[: ends[-1]] if ends else words
-        return self._commit(words, words[-1].end_s - self._start_s) if words else []
+        return self._commit(words, words[-1].end_s - self._start_s, in_speech=True) if words else []
 
     def finish(self) -> list[Word]:
         return self._read(self._held_s(), speech_in(self._sound))
@@ -65,14 +67,19 @@ class Transcriber:
         sound = self._sound[: round(until_s * RATE_HZ)]
         return self._commit(self._recogniser(sound, self._start_s, within, self._prompt()), until_s)
 
-    def _commit(self, words: list[Word], until_s: float) -> list[Word]:
+    def _commit(self, words: list[Word], until_s: float, *, in_speech: bool = False) -> list[Word]:
         done = min(round(until_s * RATE_HZ), len(self._sound))
         self._sound, self._start_s = self._sound[done:], self._start_s + done / RATE_HZ
+        if self._cut_in_speech:  # word times are rough, so the last words may have been heard twice
+            last, new = ([word.bare for word in each] for each in (self._words[-ECHO_WORDS:], words))
+            words = words[max((n for n in range(1, len(last) + 1) if last[-n:] == new[:n]), default=0) :]
         self._words += words
+        self._cut_in_speech = in_speech
         return words
 
     def _prompt(self) -> str:
-        return text_of(self._words[-PROMPT_WORDS:])
+        words = self._words[-PROMPT_WORDS:]  # text with no full stop would lead to more of the same
+        return text_of(words) if any(word.ends_sentence for word in words[len(words) // 2 :]) else ""
 
     def _held_s(self) -> float:
         return len(self._sound) / RATE_HZ

@@ -24,6 +24,11 @@ class Word(Record, frozen=True, omit_defaults=True):
     joined: bool = False  # no space comes before it, as in Chinese
 
     @property
+    def bare(self) -> str:
+        """For comparing: no punctuation and no capitals."""
+        return "".join(filter(str.isalnum, self.word)).casefold()
+
+    @property
     def ends_sentence(self) -> bool:
         return self.word.rstrip(CLOSERS).endswith(SENTENCE_ENDS)
 

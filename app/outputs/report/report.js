@@ -43,7 +43,7 @@ function followWords(now) {
     if (playing >= 0) $("p", list.children[playing]).textContent = said[playing][1].map(spaced).join("");
     playing = n;
     if (n < 0) return;
-    $("p", list.children[n]).replaceChildren(...said[n][1].map((word) => element("span", spaced(word))));
+    $("p", list.children[n]).replaceChildren(...said[n][1].map((word, at) => element("span", spaced(word, at))));
     if (!list.matches(":hover")) list.scrollTop = list.children[n].offsetTop - list.clientHeight / 3;
   }
   said?.[n]?.[1].forEach(([, start, end], at) => {

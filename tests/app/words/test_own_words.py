@@ -222,4 +222,5 @@ def test_own_words_need_no_recogniser_outlast_a_rerun_and_show_in_the_report(
     expect(page.locator("video")).to_have_js_property("readyState", 4)
     page.locator("#said button").click()
     expect(page.locator("#said .now")).to_have_text("Good")
+    expect(page.locator("#said p")).to_have_text(f"Good day. {HOSTILE}")
     assert page.locator("b").count() == 0
