@@ -19,8 +19,10 @@ from lookwho.words.transcript import Word
 WINDOW_S = 30.0  # what Whisper hears at once
 SHORT_FRAMES, PAD_FRAMES = 1500, 200  # of 10 ms; with fewer, Whisper loses its punctuation
 BEAMS = 5
-SPEECH_THRESHOLD = 0.35
-# Unsure words are dropped if Whisper thinks silence this likely. A brief sound may well be a sneeze.
+ONSET, OFFSET = 0.6, 0.15  # the probabilities at which speech begins and ends
+APART_S = 1.5  # a pause that sets a brief sound apart from the speech beside it
+# Unsure words are dropped if Whisper thinks silence this likely. A brief sound may well be music or a
+# sneeze, so there less is enough, and the usual figure drops even the words that it is sure of.
 NO_SPEECH, BRIEF_NO_SPEECH, BRIEF_S = 0.6, 0.25, 3.0
 PAD_S = 0.2  # around speech, so that no word is clipped
 ENGLISH_S = 0.5  # a head start, which decides only a first word or two
@@ -37,7 +39,7 @@ def speech_in(sound: Floats) -> list[Span]:
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     options = VadOptions(
-        SPEECH_THRESHOLD, min_speech_duration_ms=120, min_silence_duration_ms=100, speech_pad_ms=0
+        ONSET, OFFSET, min_speech_duration_ms=120, min_silence_duration_ms=100, speech_pad_ms=0
     )
     spans = get_speech_timestamps(_levelled(sound), options) if sound.any() else []
     return [(span["start"] / RATE_HZ, span["end"] / RATE_HZ) for span in spans]
@@ -81,10 +83,13 @@ class Recogniser:
         """`sound` begins at `start_s`, and `speech` is `speech_in(sound)`. `before` is the text so far."""
         if not speech:
             return []
-        from_s, to_s = max(speech[0][0] - PAD_S, 0), speech[-1][1] + PAD_S
         if not self._settled:
-            self._weigh_language(_part(sound, (from_s, to_s)), _length_s(speech))
-        words = self._words(sound, start_s, (from_s, to_s), before)
+            self._weigh_language(_part(sound, _padded(speech)), _length_s(speech))
+        return [word for group in _groups(speech) for word in self._read(sound, start_s, group, before)]
+
+    def _read(self, sound: Floats, start_s: float, speech: list[Span], before: str) -> list[Word]:
+        from_s, to_s = _padded(speech)
+        words = self._words(sound, start_s, (from_s, to_s), _length_s(speech) < BRIEF_S, before)
         # Whisper now and then passes over a sentence, or stops early. Heard alone, it is read.
         edges = [(from_s, from_s), *((w.start_s - start_s, w.end_s - start_s) for w in words), (to_s, to_s)]
         for at, (gap_s, until_s) in reversed(
@@ -93,7 +98,7 @@ class Recogniser:
             unread = [(max(a, gap_s), min(b, until_s)) for a, b in speech if a < until_s and b > gap_s]
             if words and _length_s(unread) >= UNREAD_S:
                 span = max(unread[0][0] - PAD_S, gap_s), min(unread[-1][1] + PAD_S, until_s)
-                found = self._words(sound, start_s, span, "")
+                found = self._words(sound, start_s, span, True, "")
                 if not _is_among(found, words):
                     words[at:at] = found
         return words
@@ -105,21 +110,21 @@ class Recogniser:
         self.language = max(self._heard_s, key=self._heard_s.__getitem__)
         self._settled = self._heard_s[self.language] >= ENOUGH_S
 
-    def _words(self, sound: Floats, start_s: float, span: Span, before: str) -> list[Word]:
+    def _words(self, sound: Floats, start_s: float, span: Span, doubtful: bool, before: str) -> list[Word]:
         sound, start_s = _part(sound, span), start_s + span[0]
-        pieces = self._decode(sound, initial_prompt=before or None)
+        pieces = self._decode(sound, doubtful, initial_prompt=before or None)
         if LOOP.search("".join(piece.word for piece in pieces).lower()):
-            pieces = self._decode(sound, no_repeat_ngram_size=3)
+            pieces = self._decode(sound, doubtful, no_repeat_ngram_size=3)
         timed = [(piece.word, start_s + piece.start, start_s + piece.end) for piece in pieces]
         return whole_words(timed, unspaced=self.language in UNSPACED)
 
-    def _decode(self, sound: Floats, **options: object) -> list[Any]:
+    def _decode(self, sound: Floats, doubtful: bool, **options: object) -> list[Any]:
         segments, _ = self._whisper.transcribe(
             sound,
             language=self.language,
             beam_size=BEAMS,
             temperature=0,  # sampling would give other words on every run
-            no_speech_threshold=BRIEF_NO_SPEECH if len(sound) < BRIEF_S * RATE_HZ else NO_SPEECH,
+            no_speech_threshold=BRIEF_NO_SPEECH if doubtful else NO_SPEECH,
             without_timestamps=True,
             word_timestamps=True,
             max_new_tokens=min(
@@ -129,7 +134,7 @@ class Recogniser:
         )
         # It would go on to read the silence after the last word, and find words there.
         first = next(iter(segments), None)
-        return list(first.words) if first else []
+        return [] if not first or (doubtful and first.no_speech_prob > NO_SPEECH) else list(first.words)
 
 
 def whole_words(pieces: list[tuple[str, float, float]], *, unspaced: bool) -> list[Word]:
@@ -154,6 +159,18 @@ def _is_among(found: list[Word], words: list[Word]) -> bool:
 def _less_padded(features: Floats) -> Floats:
     is_short = not features[..., SHORT_FRAMES - PAD_FRAMES :].any()
     return np.ascontiguousarray(features[..., :SHORT_FRAMES]) if is_short else features
+
+
+def _groups(speech: list[Span]) -> list[list[Span]]:
+    """A brief sound well before or after the rest may be a note of music. Heard alone, it gives no words."""
+    cuts = [n for n in range(1, len(speech)) if speech[n][0] - speech[n - 1][1] > APART_S]
+    first = max((n for n in cuts if _length_s(speech[:n]) < UNREAD_S), default=0)
+    last = min((n for n in cuts if n > first and _length_s(speech[n:]) < UNREAD_S), default=len(speech))
+    return [group for group in (speech[:first], speech[first:last], speech[last:]) if group]
+
+
+def _padded(speech: list[Span]) -> Span:
+    return max(speech[0][0] - PAD_S, 0), speech[-1][1] + PAD_S
 
 
 def _part(sound: Floats, span: Span) -> Floats:
