@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.ndimage import maximum_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lookwho.core.hearing.campplus import CamPlusPlus
 from lookwho.core.hearing.segmentation import ANY, BOTH, WINDOW_FRAMES, Segmentation
@@ -17,6 +17,7 @@ from lookwho.core.messages.hearing import LANES, Hearing, Voice, VoiceSegment
 from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs, Stage
+from lookwho.core.pipeline.adapters import Adapter
 
 STEP_FRAMES = 50
 SETTLING_FRAMES = 75  # how much later sound a frame waits for
@@ -35,11 +36,11 @@ class _Frame(NamedTuple):
     speech: float
 
 
-class Segmenter:
+class Segmenter(Adapter):
     """Adds `segments` to the `Voice` of the engine's voice stage, or of a plug-in's."""
 
     def __init__(self, stage: Stage, setup: Setup) -> None:
-        self._stage = stage
+        super().__init__(stage)
         self._segmentation, self._embed = Segmentation(setup), CamPlusPlus(setup)
         self._sound: deque[Floats] = deque(maxlen=WINDOW_FRAMES)
         self._speech: deque[float] = deque(maxlen=WINDOW_FRAMES)
@@ -51,7 +52,7 @@ class Segmenter:
         last = inputs.one(Finish) is not None
         if not last:
             self._hear(inputs.tick, inputs.one(Hearing))
-        sent = [Voice(inputs.tick)] if last else self._stage.step(inputs)
+        sent = [Voice(inputs.tick)] if last else self.stage.step(inputs)
         # In a short window the model hears voices that are not there.
         if not last and (len(self._sound) < WINDOW_FRAMES or self._heard - self._judged < STEP_FRAMES):
             return sent
@@ -81,7 +82,9 @@ class Segmenter:
         # The model hears voices in the noise that the leveller raises in pauses, so that is undone.
         window = (np.array(self._sound) / np.array(self._gains, np.float32)[:, None]).ravel()
         voices = self._segmentation(window / (10 * window.std() + 1e-9), new_frames)
-        detected = maximum_filter1d(np.array(self._speech), ONSET_FRAMES, origin=-1)
+        detected = sliding_window_view(
+            np.pad(np.array(self._speech), (0, ONSET_FRAMES - 1), "edge"), ONSET_FRAMES
+        ).max(axis=1)
         # Each makes up for the other: the detector misses far voices, and the model runs on through pauses.
         speech = DETECTOR_SHARE * detected + (1 - DETECTOR_SHARE) * voices[:, ANY]
         onsets = np.diff(detected > 0.5, prepend=True) & (detected > 0.5)
@@ -90,9 +93,9 @@ class Segmenter:
         for number in range(max(self._settled, first), until):
             speaking = np.argsort(-voices[number - first, :LANES])[: counts[number - first]]
             for lane, run in enumerate(self._runs):
-                if run and (lane not in speaking or run[-1].number < number - 1):
-                    segments += self._close(lane)
-                elif onsets[number - first] and len(run) >= 2 * SHORTEST_PRINT_FRAMES:
+                if (run and (lane not in speaking or run[-1].number < number - 1)) or (
+                    onsets[number - first] and len(run) >= 2 * SHORTEST_PRINT_FRAMES
+                ):
                     segments += self._close(lane)
                 elif len(run) >= 1.5 * PIECE_FRAMES:
                     segments += self._close(lane, PIECE_FRAMES)
