@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.machine import cores
-from lookwho.words.recogniser import Recogniser, load_whisper
+from lookwho.words.recogniser import SpeechRecogniser, load_whisper
 from lookwho.words.transcriber import Transcriber
 from lookwho.words.weights import ensure_weights
 
@@ -20,10 +20,10 @@ def replay_transcriber(setup: Setup, *, all_cores: bool = True) -> Transcriber |
         return None
     folder = ensure_weights(words.model, setup.models_dir)
     whisper = _load_once(folder, min(cores(), MOST_THREADS) if all_cores else 1)
-    return Transcriber(Recogniser(whisper, words.language))
+    return Transcriber(SpeechRecogniser(whisper, words.language))
 
 
 def live_transcriber(folder: Path, language: str | None) -> Transcriber:
     """It has a model of its own, whose threads take their priority from the thread that calls this."""
     whisper = load_whisper(folder, max(min(cores() // 2, MOST_THREADS), 1))
-    return Transcriber(Recogniser(whisper, language))
+    return Transcriber(SpeechRecogniser(whisper, language))

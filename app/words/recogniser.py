@@ -68,7 +68,7 @@ def load_whisper(folder: Path, threads: int) -> Any:
     return whisper
 
 
-class Recogniser:
+class SpeechRecogniser:
     """For one recording, whose language it finds unless it is given."""
 
     def __init__(self, whisper: Any, language: str | None = None) -> None:

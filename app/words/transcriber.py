@@ -7,7 +7,7 @@ import numpy as np
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.clock import BLOCK_SAMPLES, RATE_HZ, TICK_S, block_start_s
 from lookwho.core.messages.inputs import Sound
-from lookwho.words.recogniser import PAD_S, WINDOW_S, Recogniser, Span, speech_in
+from lookwho.words.recogniser import PAD_S, WINDOW_S, Span, SpeechRecogniser, speech_in
 from lookwho.words.transcript import Word, Wording, text_of
 
 TAIL_S = 0.3  # the last word of a turn may end this much after it
@@ -18,7 +18,7 @@ PROMPT_WORDS = 20  # of the text so far, which keep the spelling and the punctua
 class Transcriber:
     """Holds at most one window of sound. Each call gives the words that it has added."""
 
-    def __init__(self, recogniser: Recogniser) -> None:
+    def __init__(self, recogniser: SpeechRecogniser) -> None:
         self._recogniser = recogniser
         self._words: list[Word] = []
         self._sound: Floats = np.zeros(0, np.float32)

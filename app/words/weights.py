@@ -22,14 +22,14 @@ FILES = ("config.json", "generation_config.json", TOKENIZER, PUBLISHED)
 _TOKENIZER_SHA256 = "27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566"
 
 
-class Release(NamedTuple):
+class WhisperRelease(NamedTuple):
     revision: str
     megabytes: int
     sha256: tuple[str, ...]  # of each of `FILES`
 
 
 RELEASES = {
-    "tiny": Release(
+    "tiny": WhisperRelease(
         "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
         154,
         (
@@ -39,7 +39,7 @@ RELEASES = {
             "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
         ),
     ),
-    "base": Release(
+    "base": WhisperRelease(
         "e37978b90ca9030d5170a5c07aadb050351a65bb",
         293,
         (
@@ -49,7 +49,7 @@ RELEASES = {
             "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
         ),
     ),
-    "small": Release(
+    "small": WhisperRelease(
         "973afd24965f72e36ca33b3055d56a652f456b4d",
         969,
         (
