@@ -122,7 +122,8 @@ def _fit_who(met: Sequence[LabelledTick], start: Fit, random: np.random.Generato
         (
             np.array([e.rows for e in group]),
             np.array([e.weight for e in group], np.float32),
-            *np.array([(e.speakers[0], e.speakers[-1]) for e in group]).T,
+            np.array([e.speakers[0] for e in group]),
+            np.array([e.speakers[-1] for e in group]),
         )
         for group in by_size.values()
     ]

@@ -64,7 +64,9 @@ RELEASES = {
 
 def require_recogniser() -> None:
     if not all(map(importlib.util.find_spec, ("faster_whisper", "safetensors"))):
-        raise BadInput("transcribing needs the speech recogniser: pip install 'lookwho[transcribe]'")
+        raise BadInput(
+            "transcribing needs the speech recogniser: in lookwho's folder, pip install '.[transcribe]'"
+        )
 
 
 def url_of(model: str) -> str:

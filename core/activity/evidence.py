@@ -3,7 +3,7 @@
 import numpy as np
 
 from lookwho.core.activity.delay import MOST_SHIFT_TICKS, Delay
-from lookwho.core.activity.history import LIPS, MOTION, READ, SEEN, Span
+from lookwho.core.activity.history import LIPS, MOTION, READ, SEEN, CueSpan
 from lookwho.core.geometry import AZIMUTHS_DEG, offsets_deg
 from lookwho.core.messages.arrays import Floats, softmax
 
@@ -18,7 +18,7 @@ BEHIND_CAMERA = 0.15  # how likely an unseen voice is to come from within the vi
 FLOOR = 0.03  # no tick counts for nothing, and no direction rules a place out
 
 
-def mouth_columns(span: Span, delay: Delay, shift_ticks: int) -> Floats:
+def mouth_columns(span: CueSpan, delay: Delay, shift_ticks: int) -> Floats:
     """Faces x MOUTH. The mouths are taken `shift_ticks` before the sound."""
     ticks = len(span.speech)
     cues = span.cues[:, MOST_SHIFT_TICKS - shift_ticks :][:, :ticks]

@@ -24,7 +24,7 @@ _BLOCK = np.arange(BLOCK_FRAMES)
 _MOUTH_AT, _SOUND_AT = _BLOCK - np.maximum(LAGS, 0)[:, None], _BLOCK + np.minimum(LAGS, 0)[:, None]
 
 
-class Span(Record, frozen=True):
+class CueSpan(Record, frozen=True):
     """What the faces did during some ticks."""
 
     faces: tuple[int, ...]
@@ -105,7 +105,7 @@ class CueHistory:
         cues = self._faces[face].cues
         return float(cues[:, MOTION].sum() / cues[:, SEEN].sum())
 
-    def span(self, first: int, last: int, faces: Sequence[int]) -> Span:
+    def span(self, first: int, last: int, faces: Sequence[int]) -> CueSpan:
         at, wide = self._at(first, last), np.arange(first - MOST_SHIFT_TICKS, last + MOST_SHIFT_TICKS + 1)
         owns = [self._faces.get(face) or _Face() for face in faces]
         cues = np.array([own.cues[wide % TICKS] for own in owns], np.float32).reshape(
@@ -113,7 +113,7 @@ class CueHistory:
         )
         cues[:, wide > self.tick] = 0
         agreement = np.array([own.agreement[at].sum(axis=0) for own in owns]).reshape(-1, len(LAGS))
-        return Span(tuple(faces), self._speech[at].mean(axis=1), cues, agreement)
+        return CueSpan(tuple(faces), self._speech[at].mean(axis=1), cues, agreement)
 
     @staticmethod
     def _at(first: int, last: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from lookwho.core.activity.evidence import (
     out_of_view,
     source,
 )
-from lookwho.core.activity.history import Span
+from lookwho.core.activity.history import CueSpan
 from lookwho.core.activity.senses import Senses
 from lookwho.core.messages.arrays import Floats
 from lookwho.core.messages.base import Record
@@ -32,7 +32,7 @@ CHANGE = 4.0  # the log odds for two faces against one at which a segment is cut
 class Observed(Record, frozen=True):
     """What was seen and heard during a segment. It is kept, to be judged again when more is known."""
 
-    span: Span
+    span: CueSpan
     directions: Floats  # faces x DIRECTION, against someone out of view
     source: Floats | None  # a distribution over AZIMUTHS_DEG
     source_deg: float | None

@@ -13,7 +13,7 @@ FACE_S = 10.0  # when a person is split, their face holds the label as firmly as
 WHOLE = 0.8  # a label has merged into another when this share of it has
 
 
-class Labels(msgspec.Struct):
+class Labeller(msgspec.Struct):
     guests: int = 0
     given: list[str] = []  # the names that the user gave during the run, which need no match
 

@@ -11,7 +11,7 @@ from lookwho.core.activity.links import Observed
 from lookwho.core.gallery.names import is_guest
 from lookwho.core.identity.catalogue import Catalogues, Match
 from lookwho.core.identity.grouping import Grouping, group
-from lookwho.core.identity.labels import Labels
+from lookwho.core.identity.labels import Labeller
 from lookwho.core.identity.likeness import Likeness
 from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S, VOICE_S, Unit, fold, track_id
 from lookwho.core.messages.arrays import Floats, logistic
@@ -34,7 +34,7 @@ class Roster(msgspec.Struct):
     windows: list[Unit] = []  # provisional segments, for the seconds that are not settled yet
     withdraw_from_s: float | None = None  # where the provisional segments that were last announced begin
     likeness: Likeness = msgspec.field(default_factory=Likeness)
-    labels: Labels = msgspec.field(default_factory=Labels)
+    labels: Labeller = msgspec.field(default_factory=Labeller)
 
 
 @dataclass(eq=False)
@@ -130,7 +130,8 @@ class Persons:
             for unit in units
             if unit.label == old
         ]
-        labels.given = [name for name in labels.given if name != old] + ([new] if new and bearers else [])
+        given = bearers and (is_guest(old) or old in labels.given)  # a match with the gallery stays a match
+        labels.given = [name for name in labels.given if name != old] + ([new] if new and given else [])
         if new:
             self.aliases.append((old, new))
             for unit in bearers:
@@ -156,10 +157,8 @@ class Persons:
     def _group(
         self, persons: list[Unit], tracks: list[Unit], segments: list[Unit], *, last: bool
     ) -> Grouping:
-        roster, speakers = (
-            self.roster,
-            (self._settings.min_speakers if last else 1, self._settings.max_speakers),
-        )
+        roster, settings = self.roster, self._settings
+        speakers = settings.min_speakers if last else 1, settings.max_speakers  # until the end more may come
         grouping = group(
             persons, tracks, segments, roster.likeness, self.gallery, roster.labels.given, speakers
         )
@@ -172,22 +171,18 @@ class Persons:
             self.clusters.append(cluster := Cluster(units, sums, None, grouping.matches.get(number)))
             # Scraps of sound that are like nobody, and have no face, are laughs, music or voices from afar.
             someone = sums[VOICE_S] >= TELLING_S or sums[LOOK_WEIGHT] > 0
-            settled = someone and any(unit.sums[TALK_S] and not unit.provisional for unit in units)
+            settled = someone and any(unit.folded or unit.lane is not None for unit in units)
             label = labels.get(number) or (roster.labels.new_guest() if settled else None)
             self._give(cluster, None if last and not someone and is_guest(label or "") else label)
-        roster.likeness.speakers = max(
-            sum(one.label is not None and one.sums[TALK_S] > 0 for one in self.clusters), 1
-        )
+        spoken = [cluster for cluster in self.clusters if cluster.label and cluster.sums[TALK_S] > 0]
+        roster.likeness.speakers = max(len(spoken), 1)
         return grouping
 
     def _give(self, cluster: Cluster, label: str | None) -> None:
         cluster.label = label
         for unit in (unit for unit in cluster.units if unit.label != label):
-            parts = (
-                [one for one in (*self._archive, *self._frozen) if one.label == unit.label]
-                if unit.folded
-                else []
-            )
+            older = (*self._archive, *self._frozen) if unit.folded else ()
+            parts = [one for one in older if one.label == unit.label]
             for part in (*parts, unit):
                 part.label = label
             self._changed |= {one.id: one for one in (*parts, unit) if one.is_track or one.observed}
@@ -202,11 +197,22 @@ class Persons:
         older += [
             roster.tracks.pop(face) for face, track in [*roster.tracks.items()] if track.end_s < recent_s
         ]
+        # Two folded persons who have proved to be one stay so.
+        bearers = {person.label: person for person in reversed(roster.persons)}
+        for person in [person for person in roster.persons if bearers[person.label] is not person]:
+            roster.persons.remove(person)
+            fold(person, roster.persons)
         for unit in (unit for unit in older if unit.label):
             fold(unit, roster.persons)
             self._archive.append(unit)
+        if older:
+            ids = {unit.id for unit in (*roster.persons, *roster.tracks.values(), *roster.segments)}
+            for person in roster.persons:
+                person.bonds = {other: bond for other, bond in person.bonds.items() if other in ids}
         while self._archive and self._archive[0].end_s < now_s - HORIZON_S:
-            fold(self._archive.popleft(), self._frozen)
+            fold(frozen := self._archive.popleft(), self._frozen)
+            for track in roster.tracks.values():
+                track.outtalked.pop(frozen.id, None)
 
     def _labelled_as_before(self, segment: Unit) -> Unit:
         """With the label of the provisional segment that it takes the place of."""

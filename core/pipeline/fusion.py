@@ -106,14 +106,10 @@ class FusionStage:
         field = Candidates(persons, senses, self._settings.presence_s)
         faces = [candidate.face for candidate in field.all if candidate.face is not None]
         window_tick = block_at(field.window.end_s - 0.01) if field.window else -1
-        backgrounds, places = (
-            [one.background for one in field.all],
-            np.array([one.place for one in field.all]),
-        )
-        rows = speakers.weigh(backgrounds, faces, places, senses, window_tick)
-        speech = (
-            speakers.speech_columns(rows, senses.history) if hearing and hearing.speech is not None else None
-        )
+        places = np.array([one.place for one in field.all])
+        rows = speakers.weigh([one.background for one in field.all], faces, places, senses, window_tick)
+        heard = hearing is not None and hearing.speech is not None
+        speech = speakers.speech_columns(rows, senses.history) if heard else None
         if self._tap:
             self._tap(Weighing(field.all, rows, speech))
         speaking, chosen = speakers.believe(rows, speech, self._fit)

@@ -6,10 +6,10 @@ from lookwho.configs.head import Driver
 from lookwho.hardware.heads.emulators.dynamixel import DynamixelUnit
 from lookwho.hardware.heads.emulators.ptu import PtuUnit
 from lookwho.hardware.heads.emulators.servo import ServoBoardUnit
-from lookwho.hardware.heads.emulators.terminal import Emulator, Unit
+from lookwho.hardware.heads.emulators.terminal import EmulatedHead, Emulator
 from lookwho.hardware.heads.emulators.visca import ViscaUnit
 
-UNITS: dict[Driver, Callable[[], Unit]] = {
+UNITS: dict[Driver, Callable[[], EmulatedHead]] = {
     "ptu": PtuUnit,
     "visca": ViscaUnit,
     "dynamixel": DynamixelUnit,

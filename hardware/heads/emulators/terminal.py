@@ -24,7 +24,7 @@ STRAY = b"\r\nindependent (default) speed control mode 42\r\n!P\x00\x90\xff\xff"
 WAKE_S = 0.01
 
 
-class Unit(Protocol):
+class EmulatedHead(Protocol):
     """A head's firmware."""
 
     axes: tuple[Axis, Axis]  # in the signs of the base frame
@@ -37,7 +37,7 @@ class Unit(Protocol):
 
 
 class Emulator:
-    def __init__(self, unit: Unit, baud: int | None = None) -> None:
+    def __init__(self, unit: EmulatedHead, baud: int | None = None) -> None:
         self.unit = unit
         self._folder = tempfile.TemporaryDirectory(prefix="lookwho-head-")
         self._port = Path(self._folder.name) / "port"  # keeps its name when the terminal behind it changes

@@ -209,7 +209,7 @@ def test_own_words_need_no_recogniser_outlast_a_rerun_and_show_in_the_report(
 ):
     monkeypatch.setitem(sys.modules, "faster_whisper", None)
     replay = ("replay", CLIP, "--engine", "classic", "--out", tmp_path)
-    assert "lookwho[transcribe]" in command(*replay, "--transcribe", status=2)
+    assert "pip install '.[transcribe]'" in command(*replay, "--transcribe", status=2)
     (tmp_path / "own.json").write_text(segments((2.4, 3, "Good day."), (3, 5, HOSTILE)))
     command(*replay, "--transcript", tmp_path / "own.json")
     command(*replay, "--report")
