@@ -26,7 +26,8 @@ CLARITY_KEPT = 0.995
 SAME_FACE = 0.42  # a cosine
 FACE_SLOPE = 40.0
 MOVED = 0.3  # how often someone speaks from a new place
-MET_BEFORE = 2.5  # the log odds that speech is of someone who has spoken, shared among them
+MET_BEFORE = 1.5  # the log odds that two stretches of speech are of one person, where few speak
+SCRAP_S, TALKATIVE_S = 3.0, 10.0
 
 
 class Likeness(msgspec.Struct):
@@ -48,13 +49,19 @@ class Likeness(msgspec.Struct):
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
         """Rows of sums x rows of sums."""
-        talk = np.outer(a[:, TALK_S] > 0, b[:, TALK_S] > 0)
-        prior = np.where(talk, MET_BEFORE - math.log(self.speakers), -1)
         trust = np.outer(_trust(a[:, LOOK_WEIGHT]), _trust(b[:, LOOK_WEIGHT]))
         faces = FACE_SLOPE * trust * (unit(a[:, LOOK]) @ unit(b[:, LOOK]).T - SAME_FACE)
         weights = np.outer(a[:, PLACE_WEIGHT], b[:, PLACE_WEIGHT])
         places = np.log(MOVED + (1 - MOVED) * PLACES * (a[:, PLACE] @ b[:, PLACE].T) / (weights + 1e-9))
-        return np.asarray(prior + self.voices(a, b) + faces + places * (weights > 0))
+        return np.asarray(
+            self._prior(a[:, TALK_S, None], b[:, TALK_S]) + self.voices(a, b) + faces + places * (weights > 0)
+        )
+
+    def _prior(self, a_s: Floats, b_s: Floats) -> Floats:
+        """A scrap of speech is likelier theirs who talk much than someone new's, and less so in a crowd."""
+        less_s, more_s = np.minimum(a_s, b_s), np.maximum(a_s, b_s)
+        scrap = 2 * np.log1p(more_s / TALKATIVE_S) / (1 + less_s / SCRAP_S)
+        return np.where(less_s > 0, MET_BEFORE + scrap - math.log(self.speakers) / 2, -1)
 
     def voices(self, a: Floats, b: Floats) -> Floats:
         a_s, b_s, clarity = a[:, VOICE_S, None] + 1e-6, b[:, VOICE_S] + 1e-6, self.clarity
