@@ -30,7 +30,9 @@ def read_trained(path: Path) -> Fit:
         own = {name: array for name, array in arrays.items() if name.partition(".")[0] == part}
         shipped = {f"{part}.{name}": array for name, array in _shipped(part).items()}
         if own.keys() != shipped.keys() or not all(_suits(name, own[name], shipped[name]) for name in own):
-            raise BadInput(f"{path} was not written by `lookwho train`, or by another version of it")
+            raise BadInput(
+                f"{path} was not written by this version's `lookwho train`: delete it, and train it again"
+            )
     return arrays
 
 
