@@ -11,6 +11,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,18 @@ _ENVIRONMENT = {
 }
 # The raylet insists on two agents, and tells them of its end by closing their input.
 _IDLE_AGENT = ["sh", "-c", "read _"]
+
+# Asks Linux to kill the process with its parent (PR_SET_PDEATHSIG, SIGKILL), and becomes the server.
+_SHARE_FATE = "import ctypes, os, sys; ctypes.CDLL(None).prctl(1, 9); os.execv(sys.argv[1], sys.argv[1:])"
+
+
+def _start_server(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    """In place of Ray's way, which runs Python between fork and exec.
+
+    That frees the other threads' objects in the child, and hangs on any that has threads, as PyAV's do.
+    """
+    options.pop("preexec_fn")
+    return subprocess.Popen([sys.executable, "-I", "-S", "-c", _SHARE_FATE, *command], **options)
 
 
 class _LeanNode(Node):
@@ -106,7 +119,10 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
         )
         # Linux kills Ray's servers when the thread that started them ends, so that thread is our own.
         parent = stack.enter_context(ThreadPoolExecutor(1, initializer=_block_stop_signals))
-        with _environment(_ENVIRONMENT | privacy.private_home(folder)):
+        with (
+            _environment(_ENVIRONMENT | privacy.private_home(folder)),
+            patch.object(services, "ConsolePopen", _start_server),
+        ):
             node = parent.submit(_LeanNode, params, head=join is None, shutdown_at_exit=False).result()
         stack.callback(_stop, node)
         yield node.gcs_address
@@ -114,7 +130,7 @@ def private_node(cpus: int, join: str | None = None) -> Iterator[str]:
 
 def _block_stop_signals() -> None:
     """A service manager signals every process at once. Ray's inherit this, and wait for the driver's stop."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
 
 
 def _reread_environment() -> None:

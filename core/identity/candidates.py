@@ -12,14 +12,15 @@ from lookwho.core.geometry import Bearing
 from lookwho.core.identity.intake import PLACE_SPREAD_DEG
 from lookwho.core.identity.likeness import MOVED
 from lookwho.core.identity.persons import Cluster, Persons
-from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S, VOICE, VOICE_S, track_id
+from lookwho.core.identity.units import LOOK_WEIGHT, TALK_S, VOICE, track_id
 from lookwho.core.messages.arrays import Floats, unit
 from lookwho.core.messages.clock import block_end_s
 
 MOST_UNSEEN = 8
 NEW_VOICE_S = 0.6  # an unseen stranger is reported once they have spoken for so long
 DOUBT = 0.15  # a face or voice that misses a name by less than this may yet earn it
-DOUBT_S = 2.0  # and is no guest for so long
+UNLIKE = -8.0  # the log odds below which a voice is surely not that of someone met
+DOUBT_S = 1.8  # and is no guest for so long
 
 
 class Candidate(NamedTuple):
@@ -77,7 +78,8 @@ class Candidates:
         hidden = bool(left and (azimuth_deg is None or self._compass.sees(azimuth_deg)))
         background = self._background(cluster)._replace(unseen=1, gone=math.log1p(gone_s) / 3, hidden=hidden)
         bearing = None if azimuth_deg is None else Bearing(azimuth_deg)
-        doubtful = bool(cluster.sums[VOICE_S] < (DOUBT_S if _near_miss(cluster) else NEW_VOICE_S))
+        met = any(other.label and other.voice_odds > UNLIKE for other in self._persons.clusters)
+        doubtful = bool(cluster.sums[TALK_S] < (DOUBT_S if met or _near_miss(cluster) else NEW_VOICE_S))
         return Candidate(cluster, self._out_of_view(background), place, None, bearing, doubtful, not hidden)
 
     def _out_of_view(self, background: Background) -> Background:

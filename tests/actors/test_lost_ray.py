@@ -65,3 +65,12 @@ def test_a_lost_cluster_ends_a_replay_with_its_table_and_one_line(data, tmp_path
     printed = capsys.readouterr()
     assert printed.out.count(" left") == 2
     assert printed.err.count("\n") == 1 and f"the Ray cluster at {address} has stopped" in printed.err
+
+
+def test_a_node_starts_in_a_program_that_has_converted_pictures_on_several_threads():
+    code = (
+        "import av; from lookwho.actors.node import private_node\n"
+        "av.VideoFrame(1280, 720, 'yuv420p').reformat(format='bgr24', threads=2)\n"
+        "with private_node(1) as address: print(address)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=60).startswith(b"127.0.0.1:")

@@ -41,7 +41,7 @@ def test_enrol_and_replay_reach_no_other_host_and_keep_nothing_of_guests(
     assert [path for path in home.rglob("*") if path.is_file()] == [gallery]
     assert gallery.read_bytes() == enrolled
     results = list((tmp_path / "two/0").iterdir())
-    assert {path.name for path in results} == {"events.jsonl", "turns.rttm", "summary.json"}
+    assert {path.name for path in results} == {"events.jsonl", "turns.rttm", "summary.json", "timeline.json"}
     assert not any(
         path.stat().st_mode & 0o077 for path in [gallery, *results, *(tmp_path / "one/0").iterdir()]
     )

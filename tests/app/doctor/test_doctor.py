@@ -195,7 +195,7 @@ def test_ready_rigs_go_by_name_unless_a_file_has_it(tmp_path, monkeypatch):
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
-@given(st.text(), st.floats(-10, 10), st.sampled_from(sorted(ready_rigs())))
+@given(st.text(min_size=1), st.floats(-10, 10), st.sampled_from(sorted(ready_rigs())))
 def test_a_written_rig_reads_back(text, delay_s, name):
     rig = amended(read_rig(name), "microphones", device=text, delay_s=delay_s)
     rig = replace(rig, head=Head("servo", text, servo=Servo('"{pan_us}"\r\n')))

@@ -61,7 +61,7 @@ def tables(tmp_path):
 
 
 def test_every_shipped_file_is_a_part_of_the_command():
-    shipped = {path.stem for path in TALKERS_DIR.parents[2].glob("core/fits/*.npz")}
+    shipped = {path.stem for path in TALKERS_DIR.parents[2].glob("[cp]*/**/fits/*.npz")}
     assert shipped == set(parts.PARTS) == set(ALL_PARTS)
 
 
