@@ -33,5 +33,9 @@ def is_guest(name: str) -> bool:
     return bool(re.fullmatch(r"guest-\d+", name_key(name)))
 
 
+def guest_number(label: str) -> int:
+    return int(name_key(label).removeprefix("guest-"))
+
+
 def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(_PASTED.sub("", text).split()))
