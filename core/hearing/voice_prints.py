@@ -15,7 +15,6 @@ from lookwho.core.models.pretrained import model_hash
 MOST_WINDOWS = 12
 FEWEST_ROOMS = 5
 ROOM_SHARE = 0.6
-SAME_VOICE = 0.63  # two halves of one person's speech are more alike than this
 
 
 class RoomEmbedder:
@@ -37,18 +36,9 @@ class RoomEmbedder:
         return unit((1 - ROOM_SHARE) * close + ROOM_SHARE * far)[None]
 
     def is_one_voice(self, speech: Floats) -> bool:
-        """Splits the speech into its two most unlike parts and compares them."""
-        windows = _windows(speech, 1.5, 2 * MOST_WINDOWS)
-        if len(windows) < 2:
-            return True
-        rows = np.array([self._embed(window) for window in windows])
-        spread = rows - rows.mean(axis=0)
-        rows = rows[np.argsort(spread @ np.linalg.svd(spread, full_matrices=False)[2][0])]
-        # One odd window is a cough or a laugh, unless there are so few that it is a fair part of the sample.
-        least = 1 if len(rows) < 5 else 2
-        splits = range(least, len(rows) - least + 1)
-        likeness = min(unit(rows[:at].sum(axis=0)) @ unit(rows[at:].sum(axis=0)) for at in splits)
-        return bool(likeness > SAME_VOICE - 0.15 * (least == 1))
+        from lookwho.core.hearing.voice_count import are_one_voice, segments_of
+
+        return are_one_voice(segments_of(speech, self._setup))
 
 
 def _windows(speech: Floats, length_s: float, most: int) -> list[Floats]:
