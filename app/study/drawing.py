@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 from pathlib import Path
 
-from lookwho.batch.replaying import draw
+from lookwho.outputs.finished import draw
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.results import read_summary
 from lookwho.outputs.terminal import progress_bar

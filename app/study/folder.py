@@ -3,10 +3,9 @@
 import contextlib
 import functools
 import logging
-import math
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,6 +23,7 @@ from lookwho.core.formats.results import (
     Summary,
     lock_folder,
     read_summary,
+    turns_are_edited,
     write_summary,
     write_turns,
 )
@@ -36,7 +36,6 @@ from lookwho.study.corrections import CORRECTIONS, Correction, read_corrections,
 from lookwho.study.draft import Draft
 from lookwho.study.edits import differences
 from lookwho.study.sightings import Sightings
-from lookwho.study.spans import by_person, length_s
 from lookwho.words.stored import relabel_words
 
 log = logging.getLogger(__name__)
@@ -109,12 +108,12 @@ class Corrected:
     def _load(self) -> None:
         vars(self).pop("sightings", None)
         self.run, self.summary = Run(self.run.name, self.folder), read_summary(self.folder)
-        stored, turns = self.run.timeline(), _written_turns(self.folder)
-        edited = _is_edited(self.folder, self.summary, stored, turns)
+        stored, edited = self.run.timeline(), turns_are_edited(self.folder)
         original = self.folder / UNCORRECTED
         self.found = read_timeline(original) if original.exists() else stored
         self._draft()
-        if edited and turns is not None:
+        if edited:
+            turns = _written_turns(self.folder)
             # The user edited what was on disk, which a rerun may have left without its corrections.
             seen = self.draft if original.exists() else Draft(stored, self.sightings, {})
             try:
@@ -126,7 +125,7 @@ class Corrected:
                 log.warning("%s was edited: the changes are kept as corrections", self.folder / TURNS)
         self.timeline = self.draft.timeline()
         behind = _content(self.timeline) != _content(stored) or self.summary.get("corrections") != self._tally()
-        if edited or behind:
+        if edited or behind or (original.exists() and not (self.folder / TURNS).exists()):
             self._publish()
 
     def _draft(self) -> None:
@@ -166,52 +165,32 @@ class Corrected:
         outdated = self.summary.get("outdated", [])
         if _content(stored) != _content(self.timeline):
             outdated = [name for name in (VIDEO, REPORT) if (folder / name).exists()]
+        (folder / TURNS).unlink(missing_ok=True)  # beside a newer timeline it would pass for an edited one
         relabel_words(folder, self.timeline)
         labels = {old: new for old, new in self.draft.labels.items() if old != new}
         self.note(
             talk_time_s=self.timeline.talk_time_s(), labels=labels, corrections=self._tally(), outdated=outdated
         )
-        (folder / TURNS).unlink(missing_ok=True)  # beside a newer timeline it would pass for an edited one
         write_timeline(folder / TIMELINE, self.timeline)
         write_turns(folder, self.run.name, self.timeline)
 
 
-def bring_up_to_date(folder: Path, then: Callable[[Corrected], None] = lambda _: None) -> bool:
+def bring_up_to_date(folder: Path, *, warn: bool = False) -> bool:
     """Takes in edited turns and applies the corrections. True if the results have any."""
-    if not (folder / EVENTS).exists():
-        return (folder / CORRECTIONS).exists()
-    if not (folder / CORRECTIONS).exists():
-        turns = _written_turns(folder)
-        try:
-            if not _is_edited(folder, read_summary(folder), Run(folder.name, folder).timeline(), turns):
-                return False
-        except BadInput:  # damaged results must not stand in the way of new ones
-            return False
+    has_any = (folder / CORRECTIONS).exists()
+    if not (folder / EVENTS).exists() or not (has_any or turns_are_edited(folder)):
+        return has_any
     with Corrected(folder).editing() as corrected:
-        then(corrected)
+        if warn:
+            corrected.warn_of_unfit()
         return bool(corrected.corrections)
 
 
-def _written_turns(folder: Path) -> list[Turn] | None:
-    if not (folder / TURNS).exists():
-        return None
+def _written_turns(folder: Path) -> list[Turn]:
     recordings = read_rttm(folder / TURNS)
     if len(recordings) > 1:
         raise BadInput(f"{folder / TURNS} names several recordings: {', '.join(recordings)}")
     return next(iter(recordings.values()), [])
-
-
-def _is_edited(folder: Path, summary: Summary, stored: Timeline, turns: list[Turn] | None) -> bool:
-    if turns is None:
-        return False
-    written = by_person(turns)
-    if (folder / TIMELINE).exists():
-        return written != by_person(stored.turns())
-    # Format 1 kept no timeline to compare with, only its sums.
-    talk_s = summary.get("talk_time_s", {})
-    return written.keys() != talk_s.keys() or not all(
-        math.isclose(length_s(own), talk_s[person], abs_tol=0.01) for person, own in written.items()
-    )
 
 
 def _content(timeline: Timeline) -> object:

@@ -4,7 +4,7 @@ import { $, clock, colourOf, drawLane, duration, fromTemplate, write } from "./c
 const JUMPS_S = { ArrowLeft: -5, ArrowRight: 5 }, SLIDER_JUMPS_S = { ArrowDown: -5, ArrowUp: 5 };
 const slider = $("#seek"), followers = [];
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
-const spaced = ([word, , , joined]) => (joined ? word : ` ${word}`);
+const spaced = ([word, , , joined], at) => (joined || !at ? word : ` ${word}`);
 let lanes = [], lanesLength = 1, spoken;
 
 export const player = $("#player");
@@ -32,7 +32,7 @@ export function followWords(item, words, now, scrolling) {
     if (spoken) $("p", spoken.item).textContent = textOf(spoken.words);
     spoken = item && { item, words };
     if (!item) return;
-    $("p", item).replaceChildren(...words.map((word) => element("span", spaced(word))));
+    $("p", item).replaceChildren(...words.map((word, at) => element("span", spaced(word, at))));
     if (scrolling && item.isConnected && !list.matches(":hover")) list.scrollTop = item.offsetTop - list.clientHeight / 3;
   }
   words?.forEach(([, start, end], at) => {
