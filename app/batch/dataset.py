@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from lookwho.batch.replaying import default_workers, gains_from_actors, run_job
 from lookwho.core.errors import BadInput, Failure
-from lookwho.core.formats.results import EVENTS, REPORT, TIMELINE, TRANSCRIPT, TURNS, VIDEO, read_summary
+from lookwho.core.formats.results import EVENTS, TIMELINE, TRANSCRIPT, TURNS, read_summary
 from lookwho.core.gallery.names import name_key
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.job import Job, failure_of
@@ -33,14 +33,7 @@ Ended = Generator[tuple[Job, str | None], None, None]
 
 def is_finished(job: Job, out: Path, *, transcribed: bool = False) -> bool:
     summary = read_summary(out / job.name)
-    wanted = [
-        EVENTS,
-        TIMELINE,
-        TURNS,
-        *[VIDEO] * job.video,
-        *[REPORT] * job.report,
-        *[TRANSCRIPT] * transcribed,
-    ]
+    wanted = [EVENTS, TIMELINE, TURNS, *[TRANSCRIPT] * transcribed]
     same = summary.get("complete") and summary.get("fingerprint") == job.fingerprint
     return bool(same) and all((out / job.name / file).exists() for file in wanted)
 

@@ -2,24 +2,23 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 from lookwho.core.errors import BadInput, Failure
-from lookwho.core.formats.results import EVENTS, VIDEO, Results, Summary, read_events
-from lookwho.core.messages.clock import tick_end_s
+from lookwho.core.formats.results import Results, Summary
 from lookwho.core.messages.fusion import Verdict
 from lookwho.core.messages.inputs import Sound
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.job import Job, sample
 from lookwho.core.pipeline.local import run_blocks
 from lookwho.core.pipeline.machine import cores
-from lookwho.core.timeline.events import with_hindsight
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.media.recording import Recording
+from lookwho.outputs.finished import Progress, draw, pictured_files
 from lookwho.words.choice import replay_transcriber
 from lookwho.words.stored import earlier_wording, keeping_words
 from lookwho.words.transcript import Wording
@@ -28,8 +27,6 @@ log = logging.getLogger(__name__)
 
 LONG_S = 300  # a shorter video does not win back the actors' start
 WORKER_BYTES = 800 << 20  # about twice what one takes
-
-Progress = Callable[[float, float | None], None]  # seconds done, and the recording's length if known
 
 
 class Step(NamedTuple):
@@ -118,35 +115,10 @@ def run_job(
             if transcriber:
                 transcriber.finish()
         results.extra["duration_s"] = round(recording.end_s or 0, 3)
-        if job.video or job.report:
-            _draw(job, recording, results, size, progress)
+        if files := pictured_files(job):
+            draw(files, recording, results.working, job.name, results.timeline, progress)
         results.extra["warnings"] = [job.told(warning) for warning in recording.warnings]
     return results.summary
-
-
-def _draw(
-    job: Job, recording: Recording, results: Results, size: tuple[int, int] | None, progress: Progress | None
-) -> None:
-    """The video and the report show the final timeline, so they take a second reading of the media."""
-    from lookwho.outputs.report.page import ReportPage
-    from lookwho.outputs.video import AnnotatedVideo
-
-    events = with_hindsight(read_events(results.working / EVENTS), results.timeline)
-    with contextlib.ExitStack() as stack:
-        outputs: list[AnnotatedVideo | ReportPage] = []
-        if job.video:
-            outputs.append(stack.enter_context(AnnotatedVideo(results.working / VIDEO, size)))
-        if job.report:
-            outputs.append(stack.enter_context(ReportPage(results.working, job.name, size, results.timeline)))
-        event = next(events, None)
-        for sound, frames in recording.blocks():
-            due = event if event and event.t <= tick_end_s(sound.tick) else None
-            for output in outputs:
-                output.add(sound, frames, due, recording.end_s)
-            if due:
-                event = next(events, None)
-            if progress:
-                progress(tick_end_s(sound.tick), recording.duration_s)
 
 
 def gains_from_actors(job: Job, workers: int | None) -> bool:

@@ -9,6 +9,7 @@ from lookwho.commands.options import add_transcript_option
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.ava import AvaFace, by_video, read_ava, write_ava
 from lookwho.core.formats.paths import user_path
+from lookwho.core.formats.results import REPORT, VIDEO
 from lookwho.core.formats.text import replacing
 from lookwho.outputs import exports, subtitles
 from lookwho.outputs.terminal import printable
@@ -25,12 +26,13 @@ FILES = {
     "elan": "turns.eaf",
     "ava": "ava.csv",
 }
+DRAWN = {"report": REPORT, "video": VIDEO}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("results", type=user_path, metavar="RESULTS", help="a folder that `replay` or `live` wrote")
-    add("--format", choices=FILES, required=True)
+    add("--format", choices=[*FILES, *DRAWN], required=True)
     add_transcript_option(parser)
     add("--boxes", type=user_path, metavar="FILE", help="score the boxes of this AVA file, not lookwho's own")
     add(
@@ -43,6 +45,9 @@ def run(args: argparse.Namespace) -> None:
     runs = runs_in(args.results)
     if args.boxes and args.format != "ava":
         raise BadInput("--boxes goes with --format ava")
+    if args.format in DRAWN:
+        _draw(args, runs)
+        return
     if args.transcript and args.format == "ava":
         raise BadInput("--format ava holds no words: leave out --transcript")
     if len(runs) > 1 and (args.transcript or (args.out and args.format not in ("csv", "words", "ava"))):
@@ -62,6 +67,16 @@ def run(args: argparse.Namespace) -> None:
         with replacing(path) as partial:
             partial.write_bytes(content)
         print(printable(str(path)))
+
+
+def _draw(args: argparse.Namespace, runs: Mapping[str, Run]) -> None:
+    from lookwho.study.drawing import draw_again
+
+    if args.out or args.transcript:
+        raise BadInput(f"--format {args.format} is part of the results, and takes no --out or --transcript")
+    for each in runs.values():
+        draw_again(each.folder, [DRAWN[args.format]])
+        print(printable(str(each.folder / DRAWN[args.format])))
 
 
 def _speech(args: argparse.Namespace, runs: Mapping[str, Run]) -> dict[Path, str]:

@@ -19,7 +19,7 @@ from lookwho.commands.options import (
 )
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.paths import is_url, shown, user_path
-from lookwho.core.formats.results import Results, event_line
+from lookwho.core.formats.results import Results, event_line, read_summary
 from lookwho.core.messages.setup import Setup
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.outputs.terminal import print_talk, printable
@@ -59,11 +59,14 @@ def run(args: argparse.Namespace) -> None:
 
     from lookwho.live import Live
     from lookwho.loading import gallery_path
+    from lookwho.study.folder import bring_up_to_date
     from lookwho.words.stored import keeping_words
 
     listener = Live.of(setup, sources, gallery=gallery_path(gallery_option(args)), address=args.address)
     live = listener.actors
     results = _results(args, setup, live.timeline) if args.out else None
+    if results:
+        bring_up_to_date(results.folder)  # an earlier run's turns may have been edited
     try:
         with results or contextlib.nullcontext(), contextlib.ExitStack() as stack:
             if results and args.record:
@@ -72,6 +75,7 @@ def run(args: argparse.Namespace) -> None:
                 stack.enter_context(keeping_words(results, listener.words.wording))
             stack.enter_context(listener)
             stack.enter_context(serving(listener, args))
+            stack.callback(listener.__exit__)  # however it ends, the page stays for the last pass
             print(
                 f"Listening to {printable(shown(args.source or 'devices'))}. Ctrl-C stops.", file=sys.stderr
             )
@@ -91,8 +95,10 @@ def run(args: argparse.Namespace) -> None:
                     if not is_file and isinstance(sys.exception(), KeyboardInterrupt):
                         results.extra["complete"] = True  # devices have no other end
     finally:
-        if results and results.summary and not args.json:
-            print_talk(results.summary)
+        if results and results.summary:
+            corrected = bring_up_to_date(results.folder, warn=True) and results.working == results.folder
+            if not args.json:
+                print_talk(read_summary(results.folder) if corrected else results.summary)
 
 
 def _results(args: argparse.Namespace, setup: Setup, timeline: Timeline) -> Results:

@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--again", action="store_true", help="in a data set, redo the finished recordings too")
     add("--workers", type=int, metavar="N", help="recordings at once; 1 starts no Ray (default: what pays)")
     add("--address", metavar="HOST:PORT", help="use this Ray cluster")
+    add("--same-people", action="store_true", help="give a person one label over all the recordings")
     add_speakers_option(parser)
     add_transcribe_options(parser)
     add_transcript_option(parser)
@@ -65,8 +66,14 @@ def run(args: argparse.Namespace) -> int:
                 "--transcript goes with one recording, named as a file and replayed on this machine"
             )
         return _replay_all(jobs, args)
-    _replay_one(jobs[0], args)
-    return 0
+    return _replay_one(jobs[0], args)
+
+
+def _setup(args: argparse.Namespace) -> "Setup":
+    setup = setup_from(args)
+    if args.same_people and setup.settings.engine != "neural":
+        raise BadInput("--same-people needs the neural engine")
+    return setup
 
 
 def _fetch_recogniser(setup: "Setup") -> None:
@@ -77,25 +84,31 @@ def _fetch_recogniser(setup: "Setup") -> None:
         ensure_weights(setup.settings.words.model, setup.models_dir)
 
 
-def _replay_one(job: "Job", args: argparse.Namespace) -> None:
+def _replay_one(job: "Job", args: argparse.Namespace) -> int:
     from lookwho.batch.replaying import gains_from_actors, run_job
+    from lookwho.core.formats.results import read_summary
     from lookwho.core.pipeline.job import fingerprinted
     from lookwho.hardware.media.recording import Recording
-    from lookwho.outputs.terminal import print_talk, progress_bar
+    from lookwho.outputs.terminal import print_talk, printable, progress_bar
+    from lookwho.study.replays import conclude, prepared
     from lookwho.words.imported import read_wording
 
     Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
     wording = read_wording(args.transcript) if args.transcript else None
-    setup = setup_from(args)
+    setup = _setup(args)
     if not wording:
         _fetch_recogniser(setup)
     (job,) = fingerprinted([job], setup)
+    if (ready := prepared(job, args.out, same_people=args.same_people)).problem:
+        raise BadInput(ready.problem)
     with progress_bar(job.name) as progress:
         actors = gains_from_actors(job, args.workers)
-        summary = run_job(
-            job, setup, args.out, progress, two_cores=args.workers != 1, actors=actors, wording=wording
-        )
-    print_talk(summary, f"{job.name}: results in {args.out / job.name}")
+        run_job(ready, setup, args.out, progress, two_cores=args.workers != 1, actors=actors, wording=wording)
+    problems = conclude([job], args.out, setup, same_people=args.same_people)
+    print_talk(read_summary(args.out / job.name), f"{job.name}: results in {args.out / job.name}")
+    for line in problems:
+        log.error(printable(line))
+    return 1 if problems else 0
 
 
 def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
@@ -103,14 +116,17 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
     from lookwho.core.pipeline.job import fingerprinted
     from lookwho.outputs.tables import table
     from lookwho.outputs.terminal import printable
+    from lookwho.study.replays import conclude, prepared
 
-    setup = setup_from(args)
+    setup = _setup(args)
     jobs = fingerprinted(jobs, setup)
     finished = functools.partial(is_finished, out=args.out, transcribed=setup.settings.words.transcribe)
     left = [job for job in jobs if not job.problem and (args.again or not finished(job))]
+    left = [prepared(job, args.out, same_people=args.same_people) for job in left]
+    failed = {job.name: job.problem for job in (*jobs, *left) if job.problem}
+    left = [job for job in left if not job.problem]
     if left and not args.address:
         _fetch_recogniser(setup)
-    failed = {job.name: job.problem for job in jobs if job.problem}
     states = {job.name: "kept" for job in jobs} | {job.name: "left" for job in left}
     ended, cut_short = run_jobs(left, setup, args.out, workers=args.workers, address=args.address), None
     try:
@@ -122,9 +138,12 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
         raise
     except Failure as error:  # what was done still gets its table
         cut_short = error
-    rows, unscored = overview(jobs, setup, args.out, states | dict.fromkeys(failed, "failed"))
+    states |= dict.fromkeys(failed, "failed")
+    whole = [job for job in jobs if states[job.name] in ("done", "kept")]
+    problems = conclude(whole, args.out, setup, same_people=args.same_people)
+    rows, unscored = overview(jobs, setup, args.out, states)
     print(f"{table('recording', rows)}\nResults are in {printable(str(args.out))}", flush=True)
-    for line in unscored:
+    for line in (*problems, *unscored):
         log.error(printable(line))
     if failed:
         log.error("%d of %d recordings failed:", len(failed), len(jobs))
@@ -132,4 +151,4 @@ def _replay_all(jobs: "list[Job]", args: argparse.Namespace) -> int:
         log.error(printable(failed[name]))
     if cut_short:
         raise cut_short
-    return 1 if failed or unscored else 0
+    return 1 if failed or problems or unscored else 0

@@ -20,7 +20,9 @@ def run(args: argparse.Namespace) -> None:
     from lookwho.study.drawing import draw_outdated
 
     with Review(args.results, args.port) as review, contextlib.suppress(KeyboardInterrupt):
-        print(f"Review: {review.url}\nEach change is saved at once. Ctrl-C stops.", file=sys.stderr, flush=True)
+        print(
+            f"Review: {review.url}\nEach change is saved at once. Ctrl-C stops.", file=sys.stderr, flush=True
+        )
         threading.Event().wait()
     for folder in review.folders:
         draw_outdated(folder)

@@ -47,7 +47,11 @@ class Review:
             web.get("/{token}/{number:\\d{1,9}}/source", self._source),
             web.get("/{token}/{number:\\d{1,9}}/copy", self._copy),
         ]
-        files = [*STATIC.iterdir(), REPORT_FILES / "report.css", *Path(__file__).with_name("static").iterdir()]
+        files = [
+            *STATIC.iterdir(),
+            REPORT_FILES / "report.css",
+            *Path(__file__).with_name("static").iterdir(),
+        ]
         self._server = LocalServer(port, routes, files)
 
     def __enter__(self) -> Self:

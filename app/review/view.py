@@ -54,4 +54,6 @@ def _with_words(turns: list[Turn], results: Corrected) -> dict[Turn, list[Word]]
 
 def _nearest(turns: list[Turn], at_s: float) -> Turn:
     after = bisect.bisect(turns, at_s, key=lambda turn: turn.start_s)
-    return min(turns[max(after - 1, 0) : after + 1], key=lambda one: max(one.start_s - at_s, at_s - one.end_s))
+    return min(
+        turns[max(after - 1, 0) : after + 1], key=lambda one: max(one.start_s - at_s, at_s - one.end_s)
+    )

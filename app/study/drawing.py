@@ -4,9 +4,9 @@ import logging
 from collections.abc import Collection
 from pathlib import Path
 
-from lookwho.outputs.finished import draw
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.results import read_summary
+from lookwho.outputs.finished import draw
 from lookwho.outputs.terminal import progress_bar
 from lookwho.study.folder import Corrected
 from lookwho.study.media import recording_of

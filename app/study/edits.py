@@ -48,13 +48,14 @@ def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> 
             labels[name_key(turn.person)] = label_for(draft, turn.person)
     old = by_person(before)
     new = by_person(Turn(labels[name_key(one.person)], True, one.start_s, one.end_s, 1) for one in after)
-    draft, relabellings = draft.fork(), []
+    draft, relabellings = draft.fork(), list[Relabelling]()
     for gone in [label for label in old if label not in new]:
         gained_s = {
             one: shared_s(old[gone], own) - shared_s(old[gone], old.get(one, [])) for one, own in new.items()
         }
         heir = max(gained_s, key=gained_s.__getitem__, default=None)
-        if heir and gained_s[heir] >= WHOLE * length_s(old[gone]):  # replaced throughout, so the face goes too
+        # Replaced throughout, so the face goes too.
+        if heir and gained_s[heir] >= WHOLE * length_s(old[gone]):
             draft.apply(renaming := naming(draft, gone, heir))
             relabellings += renaming.relabellings
     if relabellings:

@@ -72,7 +72,9 @@ class Corrected:
         return str(self._stamp())
 
     def duration_s(self) -> float:
-        return float(self.summary.get("duration_s") or max((one.end_s for one in self.draft.segments), default=0))
+        return float(
+            self.summary.get("duration_s") or max((one.end_s for one in self.draft.segments), default=0)
+        )
 
     def add(self, correction: Correction) -> None:
         self._keep(correction)
@@ -124,7 +126,9 @@ class Corrected:
                 self._keep(correction)
                 log.warning("%s was edited: the changes are kept as corrections", self.folder / TURNS)
         self.timeline = self.draft.timeline()
-        behind = _content(self.timeline) != _content(stored) or self.summary.get("corrections") != self._tally()
+        behind = (
+            _content(self.timeline) != _content(stored) or self.summary.get("corrections") != self._tally()
+        )
         if edited or behind or (original.exists() and not (self.folder / TURNS).exists()):
             self._publish()
 
@@ -169,7 +173,10 @@ class Corrected:
         relabel_words(folder, self.timeline)
         labels = {old: new for old, new in self.draft.labels.items() if old != new}
         self.note(
-            talk_time_s=self.timeline.talk_time_s(), labels=labels, corrections=self._tally(), outdated=outdated
+            talk_time_s=self.timeline.talk_time_s(),
+            labels=labels,
+            corrections=self._tally(),
+            outdated=outdated,
         )
         write_timeline(folder / TIMELINE, self.timeline)
         write_turns(folder, self.run.name, self.timeline)

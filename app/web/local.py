@@ -29,7 +29,7 @@ class LocalServer:
         files: Iterable[Path],
         closing: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """Port 0 takes a free one. Routes begin with `/{token}`. Of two files of one name the later counts."""
+        """Port 0 takes a free one. Routes begin with `/{token}`. A later file replaces its namesake."""
         self.url = ""
         self.ending = asyncio.Event()
         self._port, self._routes, self._closing = port, routes, closing

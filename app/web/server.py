@@ -2,37 +2,28 @@
 
 import asyncio
 import contextlib
-import errno
-import secrets
-import socket
-import threading
 import time
 from collections.abc import AsyncIterator
-from concurrent.futures import Future
-from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 from aiohttp import WSCloseCode, web
 
-from lookwho.core.errors import BadInput, Failure
+from lookwho.core.errors import Failure
 from lookwho.core.formats.results import event_line
 from lookwho.core.messages.base import Message
 from lookwho.core.messages.fusion import Verdict
 from lookwho.live import Live
 from lookwho.people.naming import NameTaken
-from lookwho.web import access, orders
+from lookwho.web import orders
 from lookwho.web.legend import Legend
+from lookwho.web.local import CLOSE_S, MOST_BYTES, STATIC, LocalServer
 from lookwho.web.state import PageState
 
-STATIC = Path(__file__).with_name("static")
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 MOST_SOCKETS = 32
-MOST_BYTES = 4096  # of anything that a client sends
 UNREAD_EVENTS = 300  # a minute's worth wait for a slow program; then its oldest go
 IDLE_S = 1.0  # without events a page is still told how the actors are
 STALLED_S = 2.0  # without events for so long, the last one no longer says who is speaking
-CLOSE_S = 0.5
 
 
 class Dashboard:
@@ -41,40 +32,32 @@ class Dashboard:
     def __init__(self, run: Live, port: int = 0) -> None:
         """Port 0 takes a free one."""
         self.url = ""
-        self._run, self._port = run, port
-        self._token = secrets.token_hex(16)
+        self._run = run
         self._state, self._legend, self._controls = PageState(run), Legend(), orders.Controls(run)
         self._event_s: float | None = None  # when the last one came
         self._sockets: set[web.WebSocketResponse] = set()
         self._pages: set[web.WebSocketResponse] = set()  # those of the sockets that take states
         self._readers: set[asyncio.Queue[Verdict]] = set()
-        self._ending, self._news = asyncio.Event(), asyncio.Event()
-        self._files = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
+        self._news = asyncio.Event()
+        routes = [
+            web.get("/{token}/events", self._events),
+            web.get("/{token}/state", self._states),
+            web.post("/{token}/orders", self._order),
+        ]
+        self._server = LocalServer(port, routes, STATIC.iterdir(), self._close_all)
 
     def __enter__(self) -> Self:
-        try:
-            listener = socket.create_server(("127.0.0.1", self._port))
-        except OSError as error:
-            cause = "is in use" if error.errno == errno.EADDRINUSE else "may not be used"
-            raise BadInput(f"port {self._port} {cause}: choose another for the dashboard") from error
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}/"
-        started: Future[None] = Future()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve(listener, started)), name="dashboard", daemon=True
-        )
-        self._thread.start()
-        started.result()
+        self.url = self._server.__enter__().url
         self._run.listen(PageState.hears, self._hand_over)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._run.ignore(self._hand_over)
-        self._loop.call_soon_threadsafe(self._ending.set)
-        self._thread.join()
+        self._server.__exit__()
 
     def _hand_over(self, message: Message) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has just closed
-            self._loop.call_soon_threadsafe(self._note, message)
+            self._server.loop.call_soon_threadsafe(self._note, message)
 
     def _note(self, message: Message) -> None:
         before = self._state.verdict
@@ -89,28 +72,10 @@ class Dashboard:
                     reader.get_nowait()
                 reader.put_nowait(verdict)
 
-    async def _serve(self, listener: socket.socket, started: Future[None]) -> None:
-        try:
-            self._loop = asyncio.get_running_loop()
-            app = web.Application(middlewares=[access.admitting(self._token)], client_max_size=MOST_BYTES)
-            app.on_response_prepare.append(access.add_headers)
-            app.router.add_get("/{token}", self._redirect)
-            app.router.add_get("/{token}/events", self._events)
-            app.router.add_get("/{token}/state", self._states)
-            app.router.add_post("/{token}/orders", self._order)
-            app.router.add_get("/{token}/{file:[^/]*}", self._file)
-            runner = web.AppRunner(app, access_log=None, shutdown_timeout=CLOSE_S)
-            await runner.setup()
-            await web.SockSite(runner, listener).start()
-        except Exception as error:
-            started.set_exception(error)
-            return
-        started.set_result(None)
-        await self._ending.wait()
+    async def _close_all(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2 * CLOSE_S):
                 await asyncio.gather(*map(self._close, self._sockets))
-        await runner.cleanup()
 
     async def _close(self, link: web.WebSocketResponse) -> None:
         if link in self._pages:  # one in a hidden tab has not asked for a long time
@@ -119,7 +84,7 @@ class Dashboard:
         await link.close(code=WSCloseCode.GOING_AWAY)
 
     def _page(self) -> dict[str, Any]:
-        if self._ending.is_set():
+        if self._server.ending.is_set():
             status = "ended"
         elif self._event_s is None:
             status = "starting"
@@ -127,15 +92,6 @@ class Dashboard:
             status = "live" if time.monotonic() - self._event_s < STALLED_S else "stalled"
         legend = [(label, *entry) for label, entry in self._legend.entries.items()]
         return self._state.page() | {"status": status, "legend": legend, "target": self._controls.target()}
-
-    async def _redirect(self, _: web.Request) -> web.Response:
-        raise web.HTTPFound(f"/{self._token}/")
-
-    async def _file(self, request: web.Request) -> web.Response:
-        path = self._files.get(request.match_info["file"] or "index.html")
-        if path is None:
-            raise web.HTTPNotFound
-        return web.Response(body=path.read_bytes(), content_type=TYPES[path.suffix], charset="utf-8")
 
     async def _order(self, request: web.Request) -> web.Response:
         try:

@@ -46,7 +46,9 @@ def _utterance(person: str | None, words: Sequence[Word]) -> Utterance:
 
 
 def _misfits(words: Sequence[Word], speech: Iterable[Speech]) -> list[Misfits]:
-    waiting = sorted(speech, key=lambda one: one.start_s, reverse=True)
+    # A corrected timeline fills the pauses within its turns, and a word in one is whoever's speaks then.
+    voiced = (one for one in speech if isinstance(one, Turn) or one.id >= 0)
+    waiting = sorted(voiced, key=lambda one: one.start_s, reverse=True)
     near: list[Speech] = []
     found: list[Misfits] = [{} for _ in words]
     middles_s = [word.end_s - min(word.end_s - word.start_s, LONGEST_WORD_S) / 2 for word in words]

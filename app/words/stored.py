@@ -1,13 +1,12 @@
 """The words of a folder of results."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lookwho.core.errors import BadInput
-from lookwho.core.formats.results import TRANSCRIPT, Results, read_summary
+from lookwho.core.formats.results import TRANSCRIPT, Results, read_summary, spans_of
 from lookwho.core.timeline.timeline import Timeline
-from lookwho.core.timeline.turns import Turn
 from lookwho.scoring.runs import Run
 from lookwho.words.speakers import with_speakers
 from lookwho.words.transcript import Transcript, Wording, read_transcript, write_transcript
@@ -28,7 +27,7 @@ def transcript_of(run: Run, wording: Wording | None = None) -> Transcript | None
     if not (wording := wording or stored_wording(run.folder)):
         return None
     timeline, turns = run.timeline(), run.turns()
-    edited = _spans(turns) != _spans(timeline.turns())
+    edited = spans_of(turns) != spans_of(timeline.turns())
     return with_speakers(wording, turns if edited else timeline.segments())
 
 
@@ -51,7 +50,3 @@ def keeping_words(results: Results, wording: Callable[[], Wording | None]) -> It
     finally:
         if results.timeline.end_s and (found := wording()):
             write_transcript(results.working / TRANSCRIPT, with_speakers(found, results.timeline.segments()))
-
-
-def _spans(turns: Sequence[Turn]) -> list[tuple[str, float, float]]:
-    return sorted((turn.person, round(turn.start_s, 3), round(turn.end_s, 3)) for turn in turns)

@@ -7,7 +7,8 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -15,19 +16,22 @@ from typing import Any, Self
 import msgspec
 
 from lookwho.core.errors import BadInput, Failure
+from lookwho.core.formats.labels import read_rttm
 from lookwho.core.formats.rttm import rttm_line
 from lookwho.core.formats.text import replacing, writing
-from lookwho.core.formats.timeline_file import write_timeline
+from lookwho.core.formats.timeline_file import read_timeline, write_timeline
 from lookwho.core.messages.fusion import Event, Verdict
 from lookwho.core.messages.setup import Setup
 from lookwho.core.models.pretrained import model_hashes
 from lookwho.core.timeline.timeline import Timeline
+from lookwho.core.timeline.turns import Turn
 
 log = logging.getLogger(__name__)
 
 FORMAT = 2
 EVENTS, TURNS, SUMMARY, VIDEO = "events.jsonl", "turns.rttm", "summary.json", "annotated.mp4"
 TIMELINE, TRANSCRIPT, REPORT = "timeline.json", "transcript.json", "report.html"
+UNCORRECTED = "uncorrected.json"  # the timeline as it was found, once `timeline.json` differs from that
 RERUN = "rerun.partial"  # where a run writes while earlier results stand in its folder
 
 Summary = dict[str, Any]
@@ -109,8 +113,7 @@ class Results:
     def _conclude(self, *, complete: bool) -> None:
         timeline, found_s = self.timeline, self.timeline.sound_delay_s
         write_timeline(self.working / TIMELINE, timeline)
-        with replacing(self.working / TURNS) as path, path.open("w", encoding="utf-8") as file:
-            file.writelines(rttm_line(self.folder.name, turn) for turn in timeline.turns())
+        write_turns(self.working, self.folder.name, timeline)
         facts = {
             "complete": complete,
             "duration_s": self._end_s,
@@ -119,9 +122,7 @@ class Results:
             "sound_delay_s": None if found_s is None else round(self._rig_delay_s + found_s, 3),
         }
         self.summary = facts | self._about | self.extra
-        text = json.dumps(self.summary, indent=2, ensure_ascii=False, default=_ENCODER.enc_hook)
-        with replacing(self.working / SUMMARY) as path:
-            path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+        write_summary(self.working, self.summary)
         self._publish()
 
     def _publish(self) -> None:
@@ -149,6 +150,40 @@ def receiving(folder: Path) -> Iterator[Path]:
         os.close(lock)
 
 
+def write_turns(folder: Path, recording: str, timeline: Timeline) -> None:
+    with replacing(folder / TURNS) as path, path.open("w", encoding="utf-8") as file:
+        file.writelines(rttm_line(recording, turn) for turn in timeline.turns())
+
+
+def turns_are_edited(folder: Path) -> bool:
+    """Whether `turns.rttm` says something else than lookwho wrote in it."""
+    if not (folder / TURNS).exists():
+        return False
+    try:
+        turns = [turn for own in read_rttm(folder / TURNS).values() for turn in own]
+    except BadInput:
+        return True
+    if not (folder / TIMELINE).exists():  # format 1 kept only the sums
+        left_s = dict(read_summary(folder).get("talk_time_s", {}))
+        for turn in turns:
+            left_s[turn.person] = left_s.get(turn.person, 0) - turn.duration_s
+        return any(abs(seconds) > 0.01 for seconds in left_s.values())
+    try:
+        return spans_of(turns) != spans_of(read_timeline(folder / TIMELINE).turns())
+    except BadInput:  # damaged results must not stand in the way of new ones
+        return False
+
+
+def spans_of(turns: Iterable[Turn]) -> list[tuple[str, float, float]]:
+    return sorted((turn.person, round(turn.start_s, 3), round(turn.end_s, 3)) for turn in turns)
+
+
+def write_summary(folder: Path, summary: Summary) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False, default=_ENCODER.enc_hook)
+    with replacing(folder / SUMMARY) as path:
+        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
 def read_summary(folder: Path) -> Summary:
     """Empty where there is none that can be read."""
     try:
@@ -165,6 +200,12 @@ def refuse_newer(folder: Path) -> None:
 
 
 def _claim(folder: Path) -> int:
+    lock = lock_folder(folder)
+    shutil.rmtree(folder / RERUN, ignore_errors=True)
+    return lock
+
+
+def lock_folder(folder: Path) -> int:
     """A descriptor that keeps other runs out until it is closed."""
     refuse_newer(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -176,13 +217,15 @@ def _claim(folder: Path) -> int:
         raise Failure(f"another run is writing {folder}") from error
     except OSError:
         pass  # some network drives have no locks
-    shutil.rmtree(folder / RERUN, ignore_errors=True)
     return lock
 
 
 def _take_over(folder: Path) -> None:
+    if turns_are_edited(folder):  # since the run began, so they were not taken in as corrections
+        kept = (folder / TURNS).rename(folder / time.strftime(f"edited-%Y-%m-%d_%H-%M-%S.{TURNS}"))
+        log.warning("%s was edited during the run, and is kept as %s", folder / TURNS, kept.name)
     # The summary goes first and comes last: a folder that has one is never a mix of two runs.
-    for name in (SUMMARY, TIMELINE, TRANSCRIPT, TURNS, VIDEO, REPORT):
+    for name in (SUMMARY, UNCORRECTED, TIMELINE, TRANSCRIPT, TURNS, VIDEO, REPORT):
         (folder / name).unlink(missing_ok=True)
     for path in sorted((folder / RERUN).iterdir(), key=lambda path: path.name == SUMMARY):
         path.replace(folder / path.name)

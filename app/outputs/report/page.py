@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import json
+import re
 from pathlib import Path
 from string import Template
 from typing import Self
@@ -42,11 +43,7 @@ class ReportPage:
         self._folder, self._title, self._timeline = folder, title, timeline
         self._player = VIDEO_PLAYER if size else SOUND_PLAYER
         self._video_path = folder / ".partial-report.mp4"
-        width, height = size or UNSEEN_SIZE
-        scale = min(VIDEO_PX / max(width, height), 1)
-        self._video = AnnotatedVideo(
-            self._video_path, (round(width * scale), round(height * scale)), VIDEO_CRF
-        )
+        self._video = AnnotatedVideo(self._video_path, video_size(size), VIDEO_CRF)
         self._pictures: dict[str, tuple[float, bytes]] = {}
         self._ages: dict[tuple[int, str], int] = {}
         self._end_s = 0.0
@@ -77,10 +74,8 @@ class ReportPage:
             self._video_path.unlink(missing_ok=True)
 
     def _write(self) -> None:
-        style, script = (
-            (SHARED / shared).read_text("utf-8") + (HERE / own).read_text("utf-8")
-            for shared, own in [("theme.css", "report.css"), ("common.js", "report.js")]
-        )
+        style = _joined(SHARED / "theme.css", HERE / "report.css")
+        script = _joined(SHARED / "common.js", SHARED / "playback.js", HERE / "report.js")
         policy = (
             f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; "
             "img-src data:; media-src blob:; base-uri 'none'; form-action 'none'"
@@ -129,6 +124,18 @@ class ReportPage:
             {"name": person, "picture": pictures.get(person), "talk_s": talk_s.get(person, 0), "turns": own}
             for person, own in spans.items()
         ]
+
+
+def video_size(size: tuple[int, int] | None) -> tuple[int, int]:
+    """Of the video on a page, for pictures of this size."""
+    width, height = size or UNSEEN_SIZE
+    scale = min(VIDEO_PX / max(width, height), 1)
+    return round(width * scale), round(height * scale)
+
+
+def _joined(*files: Path) -> str:
+    """Modules that become one need no imports."""
+    return re.sub(r"(?m)^import .*\n", "", "".join(file.read_text("utf-8") for file in files))
 
 
 def _hash(text: str) -> str:
