@@ -22,12 +22,13 @@ from lookwho.hardware.media.recording import Recording
 from lookwho.hardware.media.run_recording import RECORDING
 from lookwho.study.folder import SAME_LENGTH_S, Corrected
 from lookwho.study.sightings import FacePlace
-from lookwho.study.spans import alone, inside, union
+from lookwho.study.spans import alone, by_person, inside
 
 PIECE_S, SHORTEST_PIECE_S = 2.0, 0.4
 MOST_PIECES = 20  # of each person in each recording
 MOST_PICTURES = 12
 SURE = 0.8  # the confidence of a segment that is taken first
+LONG_TURN_S = 2.0  # a shorter one is often a laugh, a cough or a noise
 
 
 def recording_of(folder: Path, summary: Summary) -> Recording:
@@ -49,14 +50,16 @@ def recording_of(folder: Path, summary: Summary) -> Recording:
 
 
 def speech_of(results: Corrected, recording: Recording, people: Sequence[str]) -> dict[str, list[Floats]]:
-    """Pieces from all over the recording in which each speaks alone, the sure ones if there are any."""
-    segments = results.draft.segments
-    solo, wanted = alone(segments), {}
-    sure = union((one.start_s, one.end_s) for one in segments if one.confidence >= SURE)
+    """Pieces from all over the recording in which each speaks alone: the cleanest kind that there is."""
+    segments, wanted = results.draft.segments, {}
+    solo, sure = alone(segments), by_person(one for one in segments if one.confidence >= SURE)
+    long = by_person(turn for turn in results.timeline.turns() if turn.duration_s >= LONG_TURN_S)
     for person in people:
-        own = solo.get(person, [])
-        pieces = _pieces([part for span in own for part in inside(span, sure)]) or _pieces(own)
-        wanted[person] = spread(pieces, MOST_PIECES)
+        spans = solo.get(person, [])
+        for better in (sure, long):
+            kept = [part for span in spans for part in inside(span, better.get(person, []))]
+            spans = kept if _pieces(kept) else spans
+        wanted[person] = spread(_pieces(spans), MOST_PIECES)
     return _cut(recording, wanted)
 
 

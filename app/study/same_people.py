@@ -30,6 +30,7 @@ from lookwho.study.spans import by_person, shared_s
 log = logging.getLogger(__name__)
 
 TOLD_APART = -2.0  # log odds: their own recording took them for two, with less to go by
+ANOTHER_DAY = 0.9  # how alike a voice is to itself in another recording, as a share of that within one
 TALK_OVER_S = 1.0  # two who speak at once for so long are two people
 
 
@@ -72,6 +73,7 @@ def share_labels(folders: Sequence[Path], out: Path, setup: Setup) -> list[str]:
     for member in newcomers:
         for label in filter(is_guest, member.units):
             member.units[label].label = None
+    embedder.likeness.products *= ANOTHER_DAY
     numbers = itertools.count(highest_guest(settled) + 1)
     _label([unit for member in members for unit in member.units.values()], embedder.likeness, numbers)
     for folder, units, labels in newcomers:
