@@ -2,9 +2,11 @@
 
 import copy
 import itertools
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
 from lookwho.core.formats.labels import Span
@@ -26,7 +28,8 @@ class Draft:
         """`labels` replace those that were found, all at once."""
         self.segments, self.faces = found.segments(), found.faces()
         self.labels = {label: label for label in self.people()}  # what each that was found is now
-        self._found, self._sightings = found, sightings
+        self.created: dict[str, str] = {}  # likewise for each guest whom a correction has made, by a key
+        self._found, self._sightings, self._given = found, sightings, labels
         self._stated: list[tuple[Span, set[str]]] = []  # with those whose pauses may be bridged there
         self._rename(labels)
 
@@ -58,11 +61,13 @@ class Draft:
 
     def apply(self, correction: Correction) -> bool:
         """False if it no longer fits. Then the draft may be half changed."""
-        if not all(map(self._relabel, correction.relabellings)):
-            return False
+        key = f"{zlib.crc32(msgspec.json.encode(correction)):08x}"
+        for change in correction.relabellings:
+            if not self._relabel(change, self._label_of(change.to, key)):
+                return False
         people: list[str] = []
         for anchor in correction.people:
-            if (label := self._label_of(anchor, people)) is None:
+            if (label := self._label_of(anchor, key)) is None:
                 return False
             people.append(label)
         self._state(correction.statements, people)
@@ -91,7 +96,7 @@ class Draft:
         timeline.final = self._found.final
         return timeline
 
-    def _label_of(self, anchor: Anchor, taken: Iterable[str] = ()) -> str | None:
+    def _label_of(self, anchor: Anchor, key: str) -> str | None:
         if anchor.name:
             return self.spelling(anchor.name) or anchor.name
         if anchor.speech:
@@ -103,16 +108,18 @@ class Draft:
         if anchor.faces:
             owners = Counter(self.faces[face] for face in self._tracks(anchor))
             return max(owners, key=owners.__getitem__, default=None)
-        used = {*self.people(), *taken}
-        return next(label for n in itertools.count(anchor.number) if (label := f"guest-{n}") not in used)
+        key, used = f"{key}/{anchor.number}", {*self.people(), *self.created.values()}
+        free = (label for n in itertools.count(anchor.number) if (label := f"guest-{n}") not in used)
+        self.created = self.created | {key: self._given.get(key) or next(free)}
+        return self.created[key]
 
     def _tracks(self, anchor: Anchor) -> set[int]:
         tracks = map(self._sightings.track_at, anchor.faces)
         return {face for face in tracks if face is not None and face in self.faces}
 
-    def _relabel(self, change: Relabelling) -> bool:
+    def _relabel(self, change: Relabelling, new: str | None) -> bool:
         """A rerun may have split the person, or joined them with another. They get their own speech back."""
-        new, speech, tracks = self._label_of(change.to), union(change.who.speech), self._tracks(change.who)
+        speech, tracks = union(change.who.speech), self._tracks(change.who)
         spoken, solo = by_person(self.segments), alone(self.segments)
         labels = [one for one, own in spoken.items() if _are_same(own, speech)]
         if labels:
@@ -142,6 +149,7 @@ class Draft:
         ]
         self.faces = {face: new.get(person, person) for face, person in self.faces.items()}
         self.labels = {found: new.get(now, now) for found, now in self.labels.items()}
+        self.created = {key: new.get(now, now) for key, now in self.created.items()}
         self._stated = [(span, {new.get(one, one) for one in others}) for span, others in self._stated]
 
     def _state(self, statements: Sequence[Statement], people: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Makes corrections of what a user does: giving a name, changing a turn, or editing `turns.rttm`."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from lookwho.core.errors import BadInput
@@ -43,9 +44,8 @@ def giving(draft: Draft, span: Span, old: str | None, new: str | None) -> Correc
 def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> Correction | None:
     """What makes the turns `after` of those `before`, which are the draft's."""
     labels: dict[str, str] = {}
-    for turn in after:
-        if name_key(turn.person) not in labels:
-            labels[name_key(turn.person)] = label_for(draft, turn.person)
+    for spelling, _ in Counter(turn.person for turn in after).most_common():
+        labels.setdefault(name_key(spelling), label_for(draft, spelling))
     old = by_person(before)
     new = by_person(Turn(labels[name_key(one.person)], True, one.start_s, one.end_s, 1) for one in after)
     draft, relabellings = draft.fork(), list[Relabelling]()

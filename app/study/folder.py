@@ -197,7 +197,9 @@ def _written_turns(folder: Path) -> list[Turn]:
     recordings = read_rttm(folder / TURNS)
     if len(recordings) > 1:
         raise BadInput(f"{folder / TURNS} names several recordings: {', '.join(recordings)}")
-    return next(iter(recordings.values()), [])
+    if not recordings:  # a save that failed, more likely than a recording without speech
+        raise BadInput(f"{folder / TURNS} has no turns: delete it, and it is written again")
+    return next(iter(recordings.values()))
 
 
 def _content(timeline: Timeline) -> object:

@@ -37,7 +37,7 @@ TALK_OVER_S = 1.0  # two who speak at once for so long are two people
 class _Member(NamedTuple):
     folder: Path
     units: dict[str, Unit]  # by label
-    labels: dict[str, str]  # what each label that was found is now
+    labels: dict[str, str]  # what each guest, found or made by a correction, is called now
 
 
 def study_of(folder: Path) -> str | None:
@@ -66,7 +66,8 @@ def share_labels(folders: Sequence[Path], out: Path, setup: Setup) -> list[str]:
     for folder in with_progress([*settled, *fresh], "Comparing people"):
         try:
             with Corrected(folder).editing() as results:
-                members.append(_Member(folder, embedder(results), results.draft.labels))
+                guests = {found: now for found, now in results.draft.labels.items() if is_guest(found)}
+                members.append(_Member(folder, embedder(results), guests | results.draft.created))
         except Failure as error:
             problems.append(f"{error}, so its people are not compared with the others")
     newcomers = [member for member in members if everything.get(member.folder) != study]
@@ -81,7 +82,6 @@ def share_labels(folders: Sequence[Path], out: Path, setup: Setup) -> list[str]:
         new = {
             found: str(units[now].label) if is_guest(now) and now in units else f"guest-{next(numbers)}"
             for found, now in labels.items()
-            if is_guest(found)
         }
         with Corrected(folder).editing() as results:
             results.join_study(study, new)

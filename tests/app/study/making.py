@@ -17,8 +17,11 @@ def write_results(folder, speech, *, faces=None, words=(), source="gone.mp4", se
     seen = tuple(Face(track, (x, 10, 40, 40), one, False, 0.0) for track, (one, x) in faces.items())
     segments = tuple(Segment(n, a, b, one, *(sure or [0.9])) for n, (one, a, b, *sure) in enumerate(speech))
     revision = Revision(segments, faces=tuple((face.id, face.person) for face in seen))
-    wording = Wording("en", [Word(word, at, at + 0.3) for word, at in words]) if words else None
-    with Results(folder, Setup(Settings(engine="classic")), str(source)) as results, keeping_words(results, lambda: wording):
+    wording = Wording("en", [Word(word, float(at), at + 0.3) for word, at in words]) if words else None
+    with (
+        Results(folder, Setup(Settings(engine="classic")), str(source)) as results,
+        keeping_words(results, lambda: wording),
+    ):
         results.extra |= {"source_sample": f"{seconds}"}
         for tick in range(1, 5 * seconds + 1):
             results.add(

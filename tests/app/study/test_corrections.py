@@ -19,7 +19,7 @@ SPEECH = [
     ("guest-1", 12, 15),
     ("guest-2", 13, 14),
 ]
-WORDS = [("One.", 1), ("Two.", 4), ("Three.", 7)]
+WORDS = [("One.", 1.8), ("Two.", 4), ("Three.", 7)]
 FACES = {1: ("guest-1", 0), 2: ("guest-2", 100), 3: ("guest-3", 200)}
 SWAPPED = [({"guest-1": "guest-2", "guest-2": "guest-1"}[one], a, b) for one, a, b in SPEECH]
 
@@ -97,7 +97,7 @@ def test_edited_turns_become_corrections_exactly(talk):
     edit(talk, "0.000 5.000 <NA> <NA> guest-1", "0.5 3 <NA> <NA> guest-1")
     with (talk / "turns.rttm").open("a") as file:
         file.write("SPEAKER talk 1 3.9 0.5 <NA> <NA> Cleo <NA> <NA>\r\n")
-        file.write("SPEAKER talk 1 4.1 0.9 <NA> <NA> bob jones <NA> <NA>\r\n")
+        file.write("SPEAKER talk 1 4.3 0.7 <NA> <NA> bob jones <NA> <NA>\r\n")
     edit(talk, "12.000 3.000", "12.000 0.700")
     wanted = [(one.title() if " " in one else one, a, b) for one, a, b in turns(talk)]
     rerun(talk, SPEECH, faces=FACES)
@@ -139,6 +139,15 @@ def test_a_file_that_cannot_be_read_stops_a_replay_and_stays(tmp_path, capsys, m
     assert main(["replay", *map(str, [source, "--out", tmp_path / "out", "--models", models])]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert file in line and "soon" in (talk / file).read_text()
+
+
+def test_emptied_turns_are_not_taken_for_a_correction(talk, capsys):
+    (talk / "turns.rttm").write_text("")
+    name(talk, "guest-1", "Ann", status=2)
+    assert "has no turns" in capsys.readouterr().err
+    (talk / "turns.rttm").unlink()
+    name(talk, "guest-1", "Ann")
+    assert len(turns(talk)) == 4
 
 
 def test_results_of_format_1_can_be_named_and_edited(tmp_path):

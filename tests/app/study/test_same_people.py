@@ -2,6 +2,7 @@
 
 import shutil
 import wave
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -38,14 +39,14 @@ def speakers(folder):
 
 def test_a_study_keeps_its_labels_and_names_as_it_grows(command, data, tmp_path, caplog):
     people, later, out = data / "voices/people", data / "voices/test", tmp_path / "out"
-    conversation("in/b.wav", people / "ls19/voice.flac", people / "ls26/voice.flac")
-    conversation("in/c.wav", people / "ls118/voice.flac", later / "ls19.flac")
+    conversation("in/b.wav", people / "ls27/voice.flac", people / "ls1088/voice.flac")
+    conversation("in/c.wav", people / "ls118/voice.flac", later / "ls27.flac")
     replay = "replay in --out out --no-gallery --workers 1 --same-people"
     command(replay)
     assert [speakers(out / name) for name in "bc"] == [["guest-1", "guest-2"], ["guest-3", "guest-1"]]
     command("name out guest-1 Ann")
     events = (out / "b/events.jsonl").stat().st_mtime_ns
-    conversation("in/a.wav", later / "ls26.flac", later / "ls19.flac", people / "ls32/voice.flac")
+    conversation("in/a.wav", later / "ls1088.flac", later / "ls27.flac", people / "ls32/voice.flac")
     (tmp_path / "in/c.wav").unlink()
     command(f"{replay} --report", status=1)
     assert "c.wav is missing" in caplog.text
@@ -58,6 +59,11 @@ def test_a_study_keeps_its_labels_and_names_as_it_grows(command, data, tmp_path,
     assert all('"name": "Ann"' in (out / name / "report.html").read_text() for name in "ab")
     assert {path.suffix for path in out.glob("*/*")} == {".json", ".jsonl", ".rttm", ".html"}
     assert max(path.stat().st_size for path in out.glob("*/*.json")) < 6000  # too small to hold prints
+    rttm = out / "a/turns.rttm"
+    rttm.write_text(rttm.read_text().replace("guest-2", "guest-9"))
+    shutil.rmtree(out / "c")
+    command(f"{replay} --again")
+    assert [speakers(out / name) for name in "ab"] == [[ANY, "Ann", ANY], ["Ann", speakers(out / "a")[0]]]
 
 
 def test_a_face_is_shared_named_on_workers_and_enrolled(command, data, tmp_path):
