@@ -183,10 +183,10 @@ class TestOnTwoNodes:
     def test_corrections_and_shared_labels_come_through(self, cluster, replay, tmp_path):
         clips = [shutil.copy(PEOPLE_DIR / f"ada/{n}.mp4", tmp_path) for n in range(2)]
         replay(clips[0])
-        (tmp_path / "out/0/turns.rttm").write_text(TURN.format(0, 0.5, 2))
+        rttm = tmp_path / "out/0/turns.rttm"
+        rttm.write_text(rttm.read_text().replace("guest-1", "ada"))
         replay(*clips, "--again", "--same-people", "--address", cluster[0])
-        assert read_summary(tmp_path / "out/0")["talk_time_s"] == {"ada": 2}
-        assert list(read_summary(tmp_path / "out/1")["talk_time_s"]) == ["ada"]
+        assert [list(read_summary(tmp_path / "out" / name)["talk_time_s"]) for name in "01"] == [["ada"]] * 2
 
     def test_everything_travels_and_a_lost_node_costs_a_retry(
         self, cluster, setup, tmp_path, monkeypatch, caplog

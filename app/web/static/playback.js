@@ -84,14 +84,14 @@ export function showPeople(people, length, equip, picked) {
   $(".axis").replaceChildren(...marks.map((mark) => element("span", mark)));
 }
 
-// The slider's own step suits a paused recording, but playback would overtake it.
+// The slider's step suits a paused recording, but playback would overtake it. A turn may start between steps.
 function jump(event) {
   const seconds = JUMPS_S[event.key] ?? (event.target === slider && SLIDER_JUMPS_S[event.key]);
-  const typing = event.target !== slider && event.target.matches("input, select");
-  if (!seconds || typing || player.paused || event.altKey || event.ctrlKey || event.metaKey) return;
+  const elsewhere = event.target !== slider && (player.paused || event.target.matches("input, select"));
+  if (!seconds || elsewhere || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   event.stopPropagation();
-  seek(Math.max(player.currentTime + seconds, 0));
+  seek(Math.max(player.currentTime + (player.paused ? Math.sign(seconds) * slider.step : seconds), 0));
 }
 
 slider.oninput = () => seek(slider.valueAsNumber);

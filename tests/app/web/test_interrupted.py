@@ -16,7 +16,7 @@ def test_after_ctrl_c_the_page_ends_with_the_talk_times_of_the_summary(data, mod
             async for message in link:
                 if message.type == aiohttp.WSMsgType.TEXT:
                     state = message.json()
-                    if not stopped and any(seconds for _, seconds in state["talk_time_s"]):
+                    if not stopped and any(seconds > 2 for _, seconds in state["talk_time_s"]):
                         stopped = True
                         process.send_signal(signal.SIGINT)
                     elif not stopped:
