@@ -17,9 +17,10 @@ from lookwho.hardware.cast import PEOPLE_DIR, TALKERS_DIR
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# These need devices, a cluster, the network, a person or minutes. Their own tests run them; here they must parse.
+# These need devices, a cluster, the network, a person or minutes. Here they must only parse.
 NOT_RUN = re.compile(
-    r"^lookwho (live|review|doctor|demo|bench|train|models)|--live|--address|--transcribe|DATA|runs/|mine\.toml"
+    r"^lookwho (live|review|doctor|demo|bench|train|models)"
+    r"|--live|--address|--transcribe|DATA|runs/|mine\.toml"
 )
 
 

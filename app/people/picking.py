@@ -19,6 +19,7 @@ MAX_CROPS = 8
 MIN_FACE_PX = 24
 SEARCH_SIDES_PX = (640, 320)  # the second finds a face that fills the picture
 BACKGROUND_SIZE = 1 / 3  # of the main face; a smaller one is a passer-by, a poster or a false find
+EDGE_SHARE, CUT_OFF_SHAPE = 0.1, 0.6  # of its height: a face so near an edge, and so narrow, is not all there
 CROWDED_SHARE = 0.25  # of a video's pictures with a face
 MIN_SPEECH_S = 0.5
 PAUSE_FRAMES = 6  # a shorter pause stays inside its stretch of speech
@@ -75,8 +76,15 @@ def main_faces(picture: Picture, detector: FaceDetector) -> list[Detection]:
         found = detector(picture.cut(Box(0, 0, width, height), size, colour=True))
         faces = [Detection(face.box.scaled(scale), face.score) for face in found]
         if (largest := max((face.box.side for face in faces), default=0)) >= MIN_FACE_PX:
-            return [face for face in faces if face.box.side >= BACKGROUND_SIZE * largest]
+            faces = [face for face in faces if face.box.side >= BACKGROUND_SIZE * largest]
+            return [face for face in faces if not _is_cut_off(face.box, width)] or faces
     return []
+
+
+def _is_cut_off(box: Box, picture_width: int) -> bool:
+    """As a neighbour is in a loose crop of a group."""
+    to_edge = min(box.x, picture_width - box.x - box.width)
+    return to_edge < EDGE_SHARE * box.height and box.width < CUT_OFF_SHAPE * box.height
 
 
 def _sharpness(crop: Image) -> float:

@@ -65,11 +65,8 @@ class Draft:
         for change in correction.relabellings:
             if not self._relabel(change, self._label_of(change.to, key)):
                 return False
-        people: list[str] = []
-        for anchor in correction.people:
-            if (label := self._label_of(anchor, key)) is None:
-                return False
-            people.append(label)
+        # What is stated of a span holds even if its guest is found nowhere else any more.
+        people = [self._label_of(one, key) or self._new_guest(one, key) for one in correction.people]
         self._state(correction.statements, people)
         return True
 
@@ -108,6 +105,9 @@ class Draft:
         if anchor.faces:
             owners = Counter(self.faces[face] for face in self._tracks(anchor))
             return max(owners, key=owners.__getitem__, default=None)
+        return self._new_guest(anchor, key)
+
+    def _new_guest(self, anchor: Anchor, key: str) -> str:
         key, used = f"{key}/{anchor.number}", {*self.people(), *self.created.values()}
         free = (label for n in itertools.count(anchor.number) if (label := f"guest-{n}") not in used)
         self.created = self.created | {key: self._given.get(key) or next(free)}

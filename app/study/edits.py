@@ -41,14 +41,14 @@ def giving(draft: Draft, span: Span, old: str | None, new: str | None) -> Correc
     return _stating(draft, verb.format(f"{span[0]:.1f}-{span[1]:.1f} s", new or "nobody"), changes)
 
 
-def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> Correction | None:
+def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> list[Correction]:
     """What makes the turns `after` of those `before`, which are the draft's."""
     labels: dict[str, str] = {}
     for spelling, _ in Counter(turn.person for turn in after).most_common():
         labels.setdefault(name_key(spelling), label_for(draft, spelling))
     old = by_person(before)
     new = by_person(Turn(labels[name_key(one.person)], True, one.start_s, one.end_s, 1) for one in after)
-    draft, relabellings = draft.fork(), list[Relabelling]()
+    draft, renamings = draft.fork(), list[Correction]()
     for gone in [label for label in old if label not in new]:
         gained_s = {
             one: shared_s(old[gone], own) - shared_s(old[gone], old.get(one, [])) for one, own in new.items()
@@ -57,8 +57,8 @@ def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> 
         # Replaced throughout, so the face goes too.
         if heir and gained_s[heir] >= WHOLE * length_s(old[gone]):
             draft.apply(renaming := naming(draft, gone, heir))
-            relabellings += renaming.relabellings
-    if relabellings:
+            renamings.append(renaming)
+    if renamings:
         old = by_person(draft.timeline().turns())
     sides = (((side, one), *span) for side in (0, 1) for one, own in (old, new)[side].items() for span in own)
     changes: list[Change] = []
@@ -66,10 +66,7 @@ def differences(draft: Draft, before: Sequence[Turn], after: Sequence[Turn]) -> 
         was, now = ({person for own, person in keys if own == side} for side in (0, 1))
         if was != now and span[1] - span[0] > ROUNDING_S:
             changes.append((span, now - was, now & was))
-    if not (changes or relabellings):
-        return None
-    stated = _stating(draft, "the edits of turns.rttm", changes)
-    return Correction(stated.text, tuple(relabellings), stated.people, stated.statements)
+    return [*renamings, _stating(draft, "the edits of turns.rttm", changes)] if changes else renamings
 
 
 def _stating(draft: Draft, text: str, changes: Sequence[Change]) -> Correction:

@@ -83,8 +83,9 @@ class Corrected:
     def undo(self) -> None:
         if not self.corrections:
             raise BadInput("there is nothing to undo")
-        write_corrections(self.folder, self.corrections[:-1])
-        self._draft()
+        self.corrections, self.draft = self.corrections[:-1], self._earlier.pop()
+        self.unfit = [number for number in self.unfit if number < len(self.corrections)]
+        write_corrections(self.folder, self.corrections)
         self._publish()
 
     def note(self, **fields: object) -> None:
@@ -119,11 +120,12 @@ class Corrected:
             # The user edited what was on disk, which a rerun may have left without its corrections.
             seen = self.draft if original.exists() else Draft(stored, self.sightings, {})
             try:
-                correction = differences(seen, stored.turns(), turns)
+                corrections = differences(seen, stored.turns(), turns)
             except BadInput as error:
                 raise BadInput(f"{self.folder / TURNS}: {error}") from error
-            if correction:
+            for correction in corrections:
                 self._keep(correction)
+            if corrections:
                 log.warning("%s was edited: the changes are kept as corrections", self.folder / TURNS)
         self.timeline = self.draft.timeline()
         behind = (
@@ -135,6 +137,7 @@ class Corrected:
     def _draft(self) -> None:
         self.corrections: list[Correction] = read_corrections(self.folder)
         self.unfit: list[int] = []
+        self._earlier: list[Draft] = []  # before each correction; they share their segments
         self.draft = Draft(self.found, self.sightings, self.summary.get("same_people", {}).get("labels", {}))
         for number, correction in enumerate(self.corrections):
             self._try(number, correction)
@@ -147,6 +150,7 @@ class Corrected:
         self._try(len(self.corrections) - 1, correction)
 
     def _try(self, number: int, correction: Correction) -> None:
+        self._earlier.append(self.draft)
         same_file = correction.source_sample == self.summary.get("source_sample")
         same_length = abs(correction.duration_s - self.summary.get("duration_s", 0.0)) <= SAME_LENGTH_S
         if (same_file or same_length) and (draft := self.draft.fork()).apply(correction):

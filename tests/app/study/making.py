@@ -12,7 +12,7 @@ from lookwho.words.transcript import Word, Wording
 
 
 def write_results(folder, speech, *, faces=None, words=(), source="gone.mp4", seconds=20):
-    """`speech` has (person, start, end[, confidence]), `faces` (person, x) by track, `words` (word, start)."""
+    """`speech` has (person, start, end[, confidence]), `faces` (person, x), `words` (word, start)."""
     faces = faces or {}
     seen = tuple(Face(track, (x, 10, 40, 40), one, False, 0.0) for track, (one, x) in faces.items())
     segments = tuple(Segment(n, a, b, one, *(sure or [0.9])) for n, (one, a, b, *sure) in enumerate(speech))

@@ -124,6 +124,12 @@ def test_what_no_longer_fits_is_kept_and_reported(talk, caplog, other):
     assert read_summary(talk)["talk_time_s"]["Bob"] == 5
 
 
+def test_an_edit_outlasts_the_guest_whom_it_names(talk):
+    edit(talk, "0.000 5.000 <NA> <NA> guest-1", "0.000 5.000 <NA> <NA> guest-2")
+    rerun(talk, [one for one in SPEECH if one[0] == "guest-1"])
+    assert turns(talk) == [("guest-2", 0, 5), ("guest-1", 12, 15)]
+
+
 def test_turns_edited_while_a_run_is_under_way_are_set_aside(talk, caplog):
     edit(talk, "guest-2", "Bob")
     write_results(talk, SPEECH)

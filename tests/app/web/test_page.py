@@ -58,7 +58,7 @@ def show(scene, page, *people, listed):
 
 def test_a_run_that_is_stuck_shows_no_speaker(scene, page):
     resume = threading.Event()
-    scene.dashboard._loop.call_soon_threadsafe(resume.wait, 60)  # as when the process is suspended
+    scene.dashboard._server.loop.call_soon_threadsafe(resume.wait, 60)  # as when the process is suspended
     expect(page.locator("#status")).to_have_text("The run does not answer")
     assert not page.locator("#now").text_content() and not page.locator(".speaking").count()
     scene.over.set()
