@@ -17,7 +17,7 @@ from lookwho.core.messages.orders import Finish
 from lookwho.core.messages.setup import Setup
 from lookwho.core.parts import Inputs
 
-SAME_VOICE = 0.6  # a cosine: the two most unlike parts of one person's speech are more alike than this
+SAME_VOICE = 0.66  # a cosine: the two most unlike parts of one person's clear speech are more alike
 ODD_S, ODD_SHARE = 0.6, 0.05  # less of a sample than this is a cough or a laugh, and no second voice
 
 
@@ -55,4 +55,5 @@ def are_one_voice(segments: Sequence[VoiceSegment]) -> bool:
     clustering = Clustering(units, likeness)
     groups = clustering.sums[clustering.merge(range(len(units)), least=2, most=2)]
     voices = unit(groups[groups[:, VOICE_S] >= max(ODD_S, odd_s), VOICE])
-    return len(voices) < 2 or bool(voices[0] @ voices[1] > SAME_VOICE)
+    # A room or noise makes a voice less like itself.
+    return len(voices) < 2 or bool(voices[0] @ voices[1] > SAME_VOICE * likeness.clarity**0.5)

@@ -171,3 +171,20 @@ def test_people_commands(tmp_path, clips, command):
     assert "no gallery" in command("people", "list", "--gallery", other, status=2)
     command("people", "import", tmp_path / "backup.db", "--gallery", other)
     assert ODD_NAME in command("people", "--gallery", other, "list")
+
+
+def test_a_neighbour_who_is_cut_off_by_the_edge_does_not_count(data, models, tmp_path):
+    both = Image.open(
+        photo(tmp_path / "both.png", *(min((data / "people" / n).iterdir()) for n in ("s1", "s4")))
+    )
+    both.crop((0, 0, round(0.78 * both.width), both.height)).save(tmp_path / "loose.png")
+    assert (
+        main(
+            [
+                "enroll",
+                "Ada",
+                *map(str, [tmp_path / "loose.png", "--gallery", tmp_path / "g.db", "--models", models]),
+            ]
+        )
+        == 0
+    )
