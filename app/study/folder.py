@@ -48,6 +48,9 @@ class Corrected:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.run = folder, Run(folder.resolve().name, folder)
+        self.corrections: list[Correction] = []
+        self.unfit: list[int] = []  # indices of the corrections
+        self._earlier: list[Draft] = []  # before each correction; they share their segments
         self._stamps: list[tuple[int, int] | None] = []
 
     @contextlib.contextmanager
@@ -135,9 +138,7 @@ class Corrected:
             self._publish()
 
     def _draft(self) -> None:
-        self.corrections: list[Correction] = read_corrections(self.folder)
-        self.unfit: list[int] = []
-        self._earlier: list[Draft] = []  # before each correction; they share their segments
+        self.corrections, self.unfit, self._earlier = read_corrections(self.folder), [], []
         self.draft = Draft(self.found, self.sightings, self.summary.get("same_people", {}).get("labels", {}))
         for number, correction in enumerate(self.corrections):
             self._try(number, correction)
