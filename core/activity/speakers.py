@@ -16,7 +16,11 @@ from lookwho.core.models.trained import Fit
 
 LOOK_BACK_TICKS = 12
 PAUSE = 0.3  # a probability of speech
-LEAST_FIRST, LEAST_SECOND = 0.35, 0.2  # the beliefs at which someone is reported, given that anyone speaks
+ANYONE = 0.4  # under half, since the detector doubts far and quiet voices
+# The beliefs at which someone is reported, given that anyone speaks.
+LEAST_FIRST = 0.35
+LEAST_SECOND = 0.25  # the quieter of two voices seldom makes itself sure
+LEAST_SECOND_UNSEEN = 0.6  # with no lips to go by, it is often an echo or a mirror image
 SPANS = ("now", "before", "phrase", "lately")
 # Bias, lips and motion. Not fitted: without sound, labels cannot tell speech from mouthing.
 WITHOUT_SOUND = {"face": -1.0, "now_motion": 3.0, "lately_motion": 2.0, "now_lips": 1.0}
@@ -118,8 +122,9 @@ def believe(rows: Floats, speech: Floats | None, fit: Fit) -> tuple[Floats, list
     # A second must talk at the same time, and not merely be the next best guess.
     together = joint[first] + joint[:, first]
     together[first] = 0
-    chosen = [first, int(together.argmax())][: 1 + (together.max() > LEAST_SECOND)]
-    return anyone * each, chosen if anyone > 0.5 and each[first] > LEAST_FIRST else []
+    together /= np.where(rows[:, _AT["face"]], LEAST_SECOND, LEAST_SECOND_UNSEEN)
+    chosen = [first, int(together.argmax())][: 1 + (together.max() > 1)]
+    return anyone * each, chosen if anyone > ANYONE and each[first] > LEAST_FIRST else []
 
 
 def cue_shares(rows: Floats, index: int, fit: Fit) -> dict[str, float]:

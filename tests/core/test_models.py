@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import http.server
+import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,9 @@ from lookwho.configs.lips import Lips
 from lookwho.configs.settings import Settings
 from lookwho.core.messages.setup import Setup
 from lookwho.core.models import pretrained as store
+from tests.conftest import require
+
+SEGMENTATION = store.MODELS["segmentation"]
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +34,7 @@ def publisher(tmp_path, monkeypatch):
     server = http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
     server.asked, server.folder, server.cut_at = [], folder, -1
     for name, model in store.MODELS.items():
-        (folder / model.file).write_bytes(content := name.encode() * 1000)
+        (folder / (model.published_as or model.file)).write_bytes(content := name.encode() * 1000)
         local = model._replace(
             folder_url=f"http://127.0.0.1:{server.server_port}", sha256=hashlib.sha256(content).hexdigest()
         )
@@ -48,7 +52,7 @@ def test_models_are_downloaded_once_and_then_work_offline(publisher):
     assert not publisher.asked
     store.ensure_models(Setup())
     store.ensure_models(Setup())
-    assert len(publisher.asked) == 5
+    assert len(publisher.asked) == 6
     assert store.models_at_hand(Setup())
     assert store.model_hashes(Setup())["silero_vad.onnx"] == store.MODELS["silero"].sha256
 
@@ -152,3 +156,11 @@ def test_the_command_replaces_a_damaged_download(publisher):
     store.model_path("silero", Setup()).write_bytes(b"damaged")
     assert main(["models"]) == 0
     assert store.model_hash("silero", Setup()) == store.MODELS["silero"].sha256
+
+
+def test_a_model_comes_from_its_real_publisher_under_our_name_for_it(monkeypatch):
+    require(os.environ.get("CI"), "downloads 6 MB, so it runs only in CI")
+    monkeypatch.setitem(store.MODELS, "segmentation", SEGMENTATION)
+    store.ensure_models(Setup(), ["segmentation"])
+    assert store.model_path("segmentation", Setup()).name == "pyannote-segmentation-3.0.onnx"
+    assert store.model_hash("segmentation", Setup()) == SEGMENTATION.sha256
