@@ -22,6 +22,7 @@ RECENT_S = 60.0
 HORIZON_S = 4 * 3600.0  # older segments are never revised, and only their sums are kept
 TELLING_S = 1.0  # less clear speech than this cannot show that a voice is a new person
 ALONE_LOG_ODDS = 1.0  # the confidence in a segment that is all there is of its person
+BREATH_S = 1.0  # after a pause of up to this, speech in the same lane is mostly the same voice
 FOLLOWS_S = 0.25  # the gap, or the overlap, within which one stretch of speech follows another
 
 
@@ -82,7 +83,7 @@ class Persons:
         roster = self.roster
         for segment in segments:
             before = next((one for one in reversed(roster.segments) if one.lane == segment.lane), None)
-            if before and segment.start_s - before.end_s < FOLLOWS_S:
+            if before and segment.start_s - before.end_s < BREATH_S:
                 roster.likeness.learn(before.sums, segment.sums)
             roster.segments.append(self._labelled_as_before(segment))
         roster.segments.sort(key=lambda segment: segment.id)

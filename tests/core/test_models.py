@@ -93,6 +93,7 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(publisher, monkeyp
 
 def test_a_users_folder_is_taken_as_it_is(publisher):
     setup = Setup(models_dir=str(publisher.folder))
+    (publisher.folder / SEGMENTATION.published_as).rename(publisher.folder / SEGMENTATION.file)
     (publisher.folder / store.MODELS["campplus"].file).write_bytes(b"another export")
     before = sorted(publisher.folder.iterdir())
     store.ensure_models(setup)
