@@ -18,5 +18,14 @@ def test_someone_who_is_enrolled_is_named_in_a_replay_and_live(lookwho, models, 
 
 
 def test_every_module_can_be_imported():
-    modules = [one.name for one in pkgutil.walk_packages(package.__path__, "lookwho.")]
-    assert len([importlib.import_module(name) for name in modules if not name.endswith("__main__")]) > 100
+    # An editable install keeps these beside the package's own folder, where a walk does not find them.
+    parts = [
+        importlib.import_module(f"lookwho.{name}")
+        for name in ("actors", "configs", "core", "hardware", "papers")
+    ]
+    modules = {
+        one.name
+        for top in (package, *parts)
+        for one in pkgutil.walk_packages(top.__path__, f"{top.__name__}.")
+    }
+    assert len([importlib.import_module(name) for name in modules if not name.endswith("__main__")]) > 300
