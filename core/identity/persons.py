@@ -172,7 +172,7 @@ class Persons:
             self.clusters.append(cluster := Cluster(units, sums, None, grouping.matches.get(number)))
             # Scraps of sound that are like nobody, and have no face, are laughs, music or voices from afar.
             someone = sums[VOICE_S] >= TELLING_S or sums[LOOK_WEIGHT] > 0
-            settled = someone and any(unit.folded or unit.lane is not None for unit in units)
+            settled = someone and (last or any(unit.folded or unit.lane is not None for unit in units))
             label = labels.get(number) or (roster.labels.new_guest() if settled else None)
             self._give(cluster, None if last and not someone and is_guest(label or "") else label)
         spoken = [cluster for cluster in self.clusters if cluster.label and cluster.sums[TALK_S] > 0]
