@@ -11,7 +11,7 @@ from lookwho.core.messages.arrays import Floats, unit
 from lookwho.core.messages.setup import Enrolled, Prints
 
 USUAL_PEOPLE = 30
-CLEAR_VOICE_COSINE = 0.2  # a long, clear voice is this much nearer to its own print, so more is asked of it
+CLEAR_VOICE_COSINE = 0.15  # a long, clear voice is this much nearer to its own print, so more is asked of it
 STRANGER_SPREAD = 0.09  # the deviation of the cosine between two different people, for faces and voices alike
 
 
