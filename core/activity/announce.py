@@ -32,6 +32,8 @@ def announce(
     beliefs: Sequence[Belief],
     aliases: Sequence[tuple[str, str]] = (),
     revision: Revision | None = None,
+    *,
+    trusts_direction: bool = True,
 ) -> list[Message]:
     speakers, faces, remembered = [], [], []
     boxes_at_t = {report.face: report.box_at_t for report in inputs.all(FaceReport)}
@@ -57,4 +59,5 @@ def announce(
         speaking={face.id: face.speaking for face in event.faces},
         identify=tuple(belief.face for belief in beliefs if belief.identify and belief.face is not None),
     )
-    return [Verdict(inputs.tick, event, tuple(remembered), tuple(aliases), revision or Revision()), focus]
+    changes = tuple(aliases), revision or Revision()
+    return [Verdict(inputs.tick, event, tuple(remembered), *changes, trusts_direction), focus]

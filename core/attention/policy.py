@@ -38,6 +38,7 @@ class Gaze:
         self._last_seen: Subject | None = None
         self._motors, self._aim = Motors(), Aim(setup, self._places, mirrors=self._mirrors)
         self._manual = self._talked = False
+        self._trusts_direction = True  # as fusion last said
 
     def point(self, bearing: Bearing) -> None:
         """Look there, whoever speaks, until `release`."""
@@ -55,6 +56,7 @@ class Gaze:
 
     def step(self, verdict: Verdict | None, hearing: Hearing | None, poses: Poses | None) -> Bearing | None:
         """The three are about the same tick. Without the head's pose nothing sensed can be placed."""
+        self._trusts_direction = verdict.trusts_direction if verdict else self._trusts_direction
         if poses is None or not poses.poses:
             return self._aim.target
         self._compass.update(self._motors.update(poses), None)
@@ -91,7 +93,8 @@ class Gaze:
     def _voices_deg(self, hearing: Hearing) -> list[float]:
         on_head = self._rig.microphones.mount == "head"
         front_deg = self._motors.pose.azimuth_deg if on_head else 0.0
-        direction, slight = self._compass.to_base(hearing.direction), self._motors.slight
+        direction = self._compass.to_base(hearing.direction) if self._trusts_direction else None
+        slight = self._motors.slight
         if not on_head or not self._motors.stirred:
             self._voices.hear(direction)
         elif slight or self._motors.stopped:

@@ -67,6 +67,7 @@ class Verdict(Message, frozen=True):
     # (old, new) in order, for each label that has just become another as a whole: by a merge, or by the user.
     aliases: tuple[tuple[str, str], ...] = ()
     revision: Revision = Revision()
+    trusts_direction: bool = True  # False while voices keep disagreeing with the faces that speak
 
 
 class LastPass(Message, frozen=True):

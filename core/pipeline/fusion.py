@@ -76,7 +76,8 @@ class FusionStage:
         if self._stale:
             persons.revise(block_end_s(inputs.tick))
         beliefs = self._believe(inputs)
-        return announce(inputs, beliefs, *(self._changes() if self._stale else ((), None)))
+        aliases, revision = self._changes() if self._stale else ((), None)
+        return announce(inputs, beliefs, aliases, revision, trusts_direction=senses.direction_check.trusted)
 
     def _take_speech(self, voice: Voice | None) -> None:
         def unit_of(segment: VoiceSegment) -> Unit:

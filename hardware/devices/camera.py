@@ -13,6 +13,10 @@ from lookwho.hardware.devices.timing import PictureTimeline
 
 SIZE = (1280, 720)  # asked for; a camera gives the nearest that it has
 RATE_HZ = 25
+NO_FRAME = (
+    "it opens but gives no frame. A Raspberry Pi ribbon camera does that: run `rpicam-vid -t 0 -n "
+    "--codec libav --libav-format mpegts -o udp://127.0.0.1:8554` and give that address as camera.device"
+)
 
 
 class CameraSource(Source, frozen=True):
@@ -43,11 +47,14 @@ def watch(device: int | str) -> Iterator[Seen]:
         camera.set(cv2.CAP_PROP_FRAME_WIDTH, SIZE[0])
         camera.set(cv2.CAP_PROP_FRAME_HEIGHT, SIZE[1])
         camera.set(cv2.CAP_PROP_FPS, RATE_HZ)
-        timeline = PictureTimeline()
+        timeline, filmed = PictureTimeline(), False
         while camera.grab():
             time_s = timeline(camera.get(cv2.CAP_PROP_POS_MSEC) / 1000, time.monotonic())
             decoded, pixels = camera.retrieve()
             if decoded:
+                filmed = True
                 yield ArrayPicture(pixels), time_s
+        if not filmed:
+            raise Unplugged(NO_FRAME)
     finally:
         camera.release()

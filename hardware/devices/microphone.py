@@ -75,12 +75,17 @@ def _portaudio() -> Any:
     return sounddevice
 
 
+def named(wanted: str, devices: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those with exactly this name or, if there are none, with it in their name."""
+    typed = wanted.strip().casefold()
+    exact = [one for one in devices if one["name"].casefold() == typed]
+    return exact or [one for one in devices if typed in one["name"].casefold()]
+
+
 def _find(wanted: int | str | None) -> dict[str, Any]:
     devices = inputs()
     if isinstance(wanted, str):
-        typed = wanted.strip().casefold()
-        found = [one for one in devices if one["name"].casefold() == typed]
-        found = found or [one for one in devices if typed in one["name"].casefold()]
+        found = named(wanted, devices)
     else:
         index = _portaudio().default.device[0] if wanted is None else wanted
         found = [one for one in devices if one["index"] == index]

@@ -9,14 +9,23 @@ import dynamixel_sdk as sdk
 from lookwho.configs.head import Dynamixel as DynamixelSettings
 from lookwho.core.errors import BadInput
 from lookwho.core.geometry import Bearing
-from lookwho.hardware.heads.head import HeadError, Span
+from lookwho.hardware.heads.head import HeadError, NoAnswer, Span
 from lookwho.hardware.heads.link import REPLY_S, Link
 
 BAUD = 57_600
 # Addresses in the control table.
 DRIVE_MODE, OPERATING_MODE, VELOCITY_LIMIT = 10, 11, 44
 TORQUE, PROFILE_ACCELERATION, PROFILE_VELOCITY, GOAL, POSITION = 64, 108, 112, 116, 132
+HARDWARE_ERROR = 70
 POSITION_MODE, TIMED_PROFILE, ALERT = 3, 0b100, 0x80
+# By their bits at HARDWARE_ERROR.
+FAULTS = {
+    0x01: "a supply voltage out of range",
+    0x04: "overheating",
+    0x08: "a faulty encoder",
+    0x10: "an electrical shock or too little power",
+    0x20: "an overload",
+}
 
 CENTRE = 2048
 STEP_DEG = 360 / 4096
@@ -42,7 +51,7 @@ class Port:
 
     def readPort(self, count: int) -> bytes:  # noqa: N802
         if self.isPacketTimeout():  # the SDK does not look at the time while bytes keep coming
-            raise HeadError("it does not answer")
+            raise NoAnswer("it does not answer")
         return self._link.read(count) if count > 0 else b""
 
     def setPacketTimeout(self, _length: int) -> None:  # noqa: N802
@@ -59,27 +68,38 @@ class Bus:
         self._port, self._sdk = Port(link), sdk.PacketHandler(2.0)
 
     def read(self, servo: int, address: int, length: int) -> bytes:
-        self._port.is_using = False  # an error leaves it set
-        self._sdk.readTx(self._port, servo, address, length)
-        return self._status(servo, length)
+        return self._checked(servo, *self._read(servo, address, length))
 
     def write(self, servo: int, address: int, data: bytes) -> None:
         self._port.is_using = False
         self._sdk.writeTxOnly(self._port, servo, address, len(data), list(data))
-        self._status(servo, 0)
+        self._checked(servo, *self._status(servo, 0))
 
-    def _status(self, servo: int, length: int) -> bytes:
-        """Passes over late answers to other requests, which the SDK would take for this one."""
+    def _read(self, servo: int, address: int, length: int) -> tuple[int, bytes]:
+        self._port.is_using = False  # an error leaves it set
+        self._sdk.readTx(self._port, servo, address, length)
+        return self._status(servo, length)
+
+    def _checked(self, servo: int, error: int, data: bytes) -> bytes:
+        if error & ALERT:  # which says only that there is some hardware error
+            bits = int.from_bytes(self._read(servo, HARDWARE_ERROR, 1)[1])
+            causes = " and ".join(fault for bit, fault in FAULTS.items() if bits & bit) or "a hardware error"
+            raise HeadError(f"servo {servo} reports {causes}: remove the cause, then switch it off and on")
+        if error:
+            raise HeadError(f"servo {servo} refused (error {error})")
+        return data
+
+    def _status(self, servo: int, length: int) -> tuple[int, bytes]:
+        """The error byte and the data. Passes over late answers, which the SDK would take for this one."""
         self._port.setPacketTimeout(length)
         while True:
             packet, result = self._sdk.rxPacket(self._port, False)
             if result != sdk.COMM_SUCCESS or packet[4] != servo:
                 continue
-            if error := packet[8]:
-                cause = "is overloaded or too hot: switch it off and on" if error & ALERT else "refused"
-                raise HeadError(f"servo {servo} {cause} (error {error})")
+            if packet[8] & ~ALERT:
+                return packet[8], b""
             if packet[5] + 256 * packet[6] == length + 4:
-                return bytes(packet[9 : 9 + length])
+                return packet[8], bytes(packet[9 : 9 + length])
 
 
 class _Servo(NamedTuple):
@@ -93,7 +113,7 @@ class DynamixelDriver:
     slowest_deg_s = SPEED_UNIT_DEG_S
 
     def __init__(self, link: Link, settings: DynamixelSettings) -> None:
-        self._bus = Bus(link)
+        self._bus, self._baud = Bus(link), link.baud
         self._servos = self._servo(settings.pan_id), self._servo(settings.tilt_id)
         pan, tilt = (Span(*map(_degrees, servo.positions)) for servo in self._servos)
         self.limits = pan, tilt
@@ -125,7 +145,13 @@ class DynamixelDriver:
         return int.from_bytes(self._bus.read(servo.id, POSITION, 4), "little", signed=True)
 
     def _servo(self, servo: int) -> _Servo:
-        drive, mode = self._bus.read(servo, DRIVE_MODE, 2)
+        try:
+            drive, mode = self._bus.read(servo, DRIVE_MODE, 2)
+        except NoAnswer as error:
+            raise NoAnswer(
+                f"servo {servo} does not answer at {self._baud} baud. "
+                f"New servos all have ID 1 and {BAUD} baud: give each its own ID"
+            ) from error
         if mode != POSITION_MODE or drive & TIMED_PROFILE:
             raise BadInput(f"set servo {servo} to position control with a velocity-based profile")
         top_speed, high, low = struct.unpack("<iii", self._bus.read(servo, VELOCITY_LIMIT, 12))

@@ -10,6 +10,10 @@ class HeadError(Failure):
     """The head did not answer, or refused. Another try may work."""
 
 
+class NoAnswer(HeadError):
+    """Nothing that fits the request came in time."""
+
+
 class Span(NamedTuple):
     low: float
     high: float

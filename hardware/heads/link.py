@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import serial
 
-from lookwho.hardware.heads.head import HeadError
+from lookwho.hardware.heads.head import HeadError, NoAnswer
 
 REPLY_S = 0.3
 WAKE_S = 0.02
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 class Link:
     def __init__(self, port: str, baud: int) -> None:
+        self.baud = baud
         with as_head_error():
             self._serial = serial.Serial(port, baud, timeout=WAKE_S, write_timeout=REPLY_S, exclusive=True)
 
@@ -29,7 +30,7 @@ class Link:
         received, deadline = b"", time.monotonic() + REPLY_S
         while (answer := parse(received)) is None:
             if time.monotonic() > deadline:
-                raise HeadError("it does not answer")
+                raise NoAnswer("it does not answer")
             received = (received + self.read())[-MAX_REPLY_BYTES:]
         return answer
 

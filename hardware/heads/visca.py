@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lookwho.configs.head import Visca as ViscaSettings
@@ -15,8 +16,9 @@ CLEAR, POSITION, TOP_SPEEDS = bytes.fromhex("01 00 01"), bytes.fromhex("09 06 12
 MOVE, STOP = bytes.fromhex("01 06 02"), bytes.fromhex("01 06 01 01 01 03 03")
 ACCEPTED, DONE, ERROR, CANCEL = 0x40, 0x50, 0x60, 0x20  # each plus a socket, 1 or 2
 SYNTAX, FULL, CANCELLED, NO_SOCKET, NOT_NOW = 0x02, 0x03, 0x04, 0x05, 0x41
-# The EVI-D100's, for speed codes from 1.
-SPEEDS_DEG_S = (
+# For speed codes from 1. The EVI-D100's are the same on both axes; the EVI-D30's rise in equal steps.
+D30_SPEEDS_DEG_S = [code * 80 / 24 for code in range(1, 25)], [code * 50 / 20 for code in range(1, 21)]
+D100_SPEEDS_DEG_S = (
     2, 2.4, 3, 3.7, 4.7, 6.1, 7.4, 9.1, 11, 14, 18, 22, 27, 34, 42, 52, 65, 81, 100, 125, 155, 190, 240, 300
 )  # fmt: skip
 
@@ -24,14 +26,17 @@ SPEEDS_DEG_S = (
 class CameraModel(NamedTuple):
     step_deg: tuple[float, float]
     limits: tuple[Span, Span]
+    speeds_deg_s: tuple[Sequence[float], Sequence[float]] | None = None  # pan and tilt, where they are known
 
 
 MODELS = {
-    "EVI-D30": CameraModel((100 / 880, 25 / 300), (Span(-100, 100), Span(-25, 25))),
+    "EVI-D30": CameraModel((100 / 880, 25 / 300), (Span(-100, 100), Span(-25, 25)), D30_SPEEDS_DEG_S),
     "EVI-D70": CameraModel((0.075, 0.075), (Span(-170, 170), Span(-30, 90))),
     "EVI-D80": CameraModel((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
     "EVI-D90": CameraModel((170 / 7707, 90 / 4080), (Span(-170, 170), Span(-20, 90))),
-    "EVI-D100": CameraModel((100 / 1440, 25 / 360), (Span(-100, 100), Span(-25, 25))),
+    "EVI-D100": CameraModel(
+        (100 / 1440, 25 / 360), (Span(-100, 100), Span(-25, 25)), (D100_SPEEDS_DEG_S,) * 2
+    ),
 }
 
 
@@ -66,17 +71,18 @@ class ViscaDriver:
         self._step_deg = settings.step_deg or MODELS[str(settings.model)].step_deg
         reach = [min(180, 0x7FFF * step) for step in self._step_deg]
         self.limits = model.limits if model else (Span(-reach[0], reach[0]), Span(-reach[1], reach[1]))
-        self._speeds = sorted(settings.speeds_deg_s or SPEEDS_DEG_S)
-        self.slowest_deg_s = float(self._speeds[0])
+        known = model.speeds_deg_s if model and not settings.speeds_deg_s else None
+        self._speeds = known or (sorted(settings.speeds_deg_s or D100_SPEEDS_DEG_S),) * 2
+        self.slowest_deg_s = float(max(speeds[0] for speeds in self._speeds))
         link.ask(ADDRESS_SET, lambda received: re.search(rb"\x88\x30[\x02-\x08]\xff", received))
         self._expect(CLEAR, 1)
         self._top_codes = self._expect(TOP_SPEEDS, 3)[1:]
         self.stop()
 
     def move(self, target: Bearing, speed_deg_s: float) -> None:
-        code = bisect.bisect(self._speeds, speed_deg_s)
+        codes = (bisect.bisect(speeds, speed_deg_s) for speeds in self._speeds)
         pan, tilt = int(-target[0] / self._step_deg[0]), int(target[1] / self._step_deg[1])
-        body = MOVE + bytes(min(code, top) for top in self._top_codes) + to_nibbles(pan) + to_nibbles(tilt)
+        body = MOVE + bytes(map(min, codes, self._top_codes)) + to_nibbles(pan) + to_nibbles(tilt)
         if not self._command(body):  # some models take no target during a move
             self._cancel()
             if not self._command(body):

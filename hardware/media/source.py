@@ -27,6 +27,8 @@ ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.
 def open_container(source: Location, **demuxing: str) -> InputContainer:
     if is_url(source):
         address, formats, protocols = str(source), STREAM_FORMATS, STREAM_PROTOCOLS
+        if address.lower().startswith("rtsp"):  # FFmpeg would begin with UDP, which NAT and firewalls drop
+            demuxing["rtsp_flags"] = "prefer_tcp"
     else:
         if Path(source).exists() and not Path(source).is_file():
             raise BadInput(f"{source} is not a file")

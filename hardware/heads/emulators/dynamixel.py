@@ -103,4 +103,7 @@ class DynamixelUnit:
         if crc(request[:-2]) != request[-2:]:
             return packet(request[4], bytes([STATUS, BAD_CRC]))
         given = request[8:-2].replace(HEADER[:3] + b"\xfd", HEADER[:3])
-        return packet(request[4], bytes([STATUS]) + self.servos[request[4]].obey(request[7], given))
+        servo = self.servos[request[4]]
+        error, *answer = servo.obey(request[7], given)
+        alert = table.ALERT if servo.memory[table.HARDWARE_ERROR] else 0
+        return packet(request[4], bytes([STATUS, error | alert, *answer]))

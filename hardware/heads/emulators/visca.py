@@ -72,7 +72,7 @@ class ViscaUnit:
         if not in_reach or not all(1 <= code <= top for code, top in zip(codes, TOP_CODES, strict=True)):
             return False
         for axis, code, target in zip(self.axes, codes, targets, strict=True):
-            axis.speed, axis.target = visca.SPEEDS_DEG_S[code - 1], target
+            axis.speed, axis.target = visca.D100_SPEEDS_DEG_S[code - 1], target
         return True
 
     def _halt(self) -> None:

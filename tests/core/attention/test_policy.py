@@ -32,7 +32,7 @@ def person(name, azimuth_deg, *spans, height_m=0.0):
     return SoundSource(Talker(name, ()), (standing(Spot(azimuth_deg, 1.5, height_m)),), takes)
 
 
-def scripted(*, own_voice=False, camera=True):
+def scripted(*, own_voice=False, camera=True, trusted=True):
     def senses(setup, room):
         people, microphones = room.scenario.people, setup.rig.microphones
 
@@ -52,7 +52,7 @@ def scripted(*, own_voice=False, camera=True):
                     ratio += np.exp(-0.5 * ((np.sin(np.radians(AZIMUTHS_DEG)) - np.sin(off)) / 0.04) ** 2)
             direction = np.log(0.03 + 0.97 * ratio / ratio.mean()) if ratio.any() else ratio
             direction = direction if microphones.positions_m else None
-            verdict = Verdict(poses.tick, Event(0.0, tuple(speakers), tuple(faces)))
+            verdict = Verdict(poses.tick, Event(0.0, tuple(speakers), tuple(faces)), trusts_direction=trusted)
             return verdict, Hearing(poses.tick, speech, direction, own_voice=own_voice)
 
         return sense
@@ -77,6 +77,11 @@ def test_turns_to_a_voice_out_of_view_and_centres_the_face(rig):
     assert max(first.overshoot_deg, second.overshoot_deg) < 1
     assert at(track, 3) == pytest.approx((60, 15), abs=2)
     assert track[-1] == pytest.approx((-15, 0), abs=2)
+
+
+def test_goes_by_sight_alone_while_fusion_distrusts_direction():
+    track, _ = run(person("a", 60, (1, 3)), person("b", -15, (3.5, 7)), trusted=False)
+    assert track[:, 0].max() < 1 and track[-1] == pytest.approx((-15, 0), abs=2)
 
 
 @pytest.mark.parametrize("rig", [STEREO_RIG, ON_DESK])

@@ -2,8 +2,11 @@
 
 import base64
 import contextlib
+import http.client
 import itertools
 import os
+import socketserver
+import struct
 import subprocess
 import threading
 import time
@@ -138,3 +141,44 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class RtspCamera(socketserver.ThreadingTCPServer):
+    """Sends a tone over RTSP. As behind NAT, it agrees to UDP, but only TCP arrives."""
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _RtspHandler)
+        self.url, self.transports = f"rtsp://127.0.0.1:{self.server_address[1]}/main", []
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _RtspHandler(socketserver.StreamRequestHandler):
+    SDP = "v=0\r\ns=camera\r\nt=0 0\r\nm=audio 0 RTP/AVP 11\r\na=control:sound\r\n"  # 11 is 16-bit mono
+
+    def handle(self):
+        while request := self.rfile.readline():
+            method, headers = request.split()[0], http.client.parse_headers(self.rfile)
+            reply = f"RTSP/1.0 200 OK\r\nCSeq: {headers['CSeq']}\r\nSession: 1\r\n"
+            if method == b"SETUP":
+                self.server.transports.append(headers["Transport"].split(";")[0])
+                reply += f"Transport: {headers['Transport']}\r\n"
+            body = self.SDP if method == b"DESCRIBE" else ""
+            self.wfile.write(f"{reply}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            if method == b"PLAY" and self.server.transports[-1].endswith("TCP"):
+                with contextlib.suppress(OSError):
+                    self._send_tone()
+                return
+
+    def _send_tone(self):
+        count, start_s = RATE_HZ // 100, time.monotonic()
+        for index in itertools.count():
+            time.sleep(max(0, start_s + index / 100 - time.monotonic()))
+            rtp = struct.pack(">BBHII", 0x80, 11, index, index * count, 1)
+            rtp += tones(index * count, count, 1).astype(">i2").tobytes()
+            self.wfile.write(struct.pack(">cBH", b"$", 0, len(rtp)) + rtp)

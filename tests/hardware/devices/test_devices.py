@@ -12,11 +12,15 @@ import pytest
 
 from lookwho.configs import rig
 from lookwho.core.errors import BadInput
+from lookwho.core.formats.rigs import read_rig
 from lookwho.core.geometry import Box
 from lookwho.core.messages.setup import Setup
+from lookwho.hardware.devices.camera import watch
+from lookwho.hardware.devices.capture import Unplugged
 from lookwho.hardware.devices.choice import sources_for
+from lookwho.hardware.devices.microphone import named
 from lookwho.hardware.devices.source import DeviceContext
-from tests.hardware.devices.rigs import PASSWORD, TONES_HZ, NetworkCamera, SoundServer
+from tests.hardware.devices.rigs import PASSWORD, TONES_HZ, NetworkCamera, RtspCamera, SoundServer
 
 PAIR = ((0.0, 0.1), (0.0, -0.1))
 
@@ -121,6 +125,25 @@ def test_a_network_camera_is_taken_back_and_its_password_never_shown(caplog):
 def test_a_stream_gives_its_sound_too():
     with NetworkCamera() as camera, blocks_of("sound", camera.url("both")) as blocks:
         assert pitches_hz(blocks) == list(TONES_HZ[:2])
+
+
+def test_an_rtsp_camera_that_udp_does_not_reach_is_heard():
+    with RtspCamera() as camera, blocks_of("sound", camera.url) as blocks:
+        assert pitches_hz(blocks) == [TONES_HZ[0]]
+    assert camera.transports == ["RTP/AVP/TCP"]
+
+
+def test_each_usb_respeaker_rig_names_its_own_board_only():
+    boards = ["ReSpeaker 4 Mic Array (UAC1.0): USB Audio", "reSpeaker XVF3800 4-Mic Array: USB Audio"]
+    for name, board in zip(("respeaker-usb", "respeaker-xvf3800"), boards, strict=True):
+        wanted = read_rig(name).microphones.device
+        assert named(wanted, [{"name": one} for one in boards]) == [{"name": board}]
+
+
+def test_a_camera_that_opens_and_gives_no_frame_is_explained(tmp_path):
+    (tmp_path / "video").write_bytes(b"YUV4MPEG2 W160 H120 F25:1 Cmono\n")
+    with pytest.raises(Unplugged, match=r"no frame.*rpicam-vid"):
+        next(watch(str(tmp_path / "video")))
 
 
 def test_a_camera_by_device_path(tmp_path):

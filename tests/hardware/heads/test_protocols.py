@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lookwho.configs.head import Head, Servo, Visca
+from lookwho.configs.head import Dynamixel, Head, Servo, Visca
 from lookwho.core.geometry import Bearing
 from lookwho.hardware.heads import dynamixel, ptu, servo, visca
 from lookwho.hardware.heads.emulators.choice import UNITS
 from lookwho.hardware.heads.emulators.dynamixel import DynamixelUnit, packet
 from lookwho.hardware.heads.emulators.ptu import PtuUnit
 from lookwho.hardware.heads.emulators.visca import ViscaUnit
-from lookwho.hardware.heads.head import HeadError
+from lookwho.hardware.heads.head import HeadError, NoAnswer
 from lookwho.hardware.heads.motion import Axis, PoseHistory
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)
@@ -28,6 +28,8 @@ def noise(*pieces):
 class Wire:
     """A link that records what is sent, and ends with its answers."""
 
+    baud = 57_600
+
     def __init__(self, answer):
         self.answer, self.sent, self.waiting = answer, [], b""
 
@@ -40,7 +42,7 @@ class Wire:
 
     def read(self, count):
         if not self.waiting:
-            raise HeadError("it does not answer")
+            raise NoAnswer("it does not answer")
         data, self.waiting = self.waiting[:count], self.waiting[count:]
         return data
 
@@ -105,6 +107,33 @@ def test_dynamixel_packets():
     assert unit.receive(read + write) == position + done
     assert packet(1, b"\x01") == whole("01 03 00 01 19 4E")
     assert packet(1, hexed("55 00 06 04 26")) == whole("01 07 00 55 00 06 04 26 65 5D")
+
+
+@pytest.mark.parametrize(
+    ("camera", "codes"),
+    [(Visca("EVI-D30"), [3, 4]), (Visca("EVI-D100"), [8, 8]), (Visca("EVI-D30", None, (5, 9, 20)), [2, 2])],
+)
+def test_visca_keeps_a_cap_of_ten_degrees_a_second_by_the_models_own_table(camera, codes):
+    wire = Wire(ViscaUnit().receive)
+    visca.ViscaDriver(wire, camera).move(Bearing(30, 15), 10)
+    assert list(wire.sent[-1][4:6]) == codes
+
+
+@pytest.mark.parametrize(
+    ("bits", "cause"),
+    [(0x01, "a supply voltage"), (0x24, "overheating and an overload"), (2, "a hardware error")],
+)
+def test_a_dynamixel_alert_is_named(bits, cause):
+    unit = DynamixelUnit()
+    head = dynamixel.DynamixelDriver(Wire(unit.receive), Dynamixel())
+    unit.servos[2].memory[70] = bits
+    with pytest.raises(HeadError, match=f"servo 2 reports {cause}"):
+        head.pose()
+
+
+def test_a_missing_dynamixel_is_named_with_the_baud_rate():
+    with pytest.raises(HeadError, match=r"servo 3 does not answer at 57600 baud.*ID 1"):
+        dynamixel.DynamixelDriver(Wire(DynamixelUnit().receive), Dynamixel(tilt_id=3))
 
 
 def test_servo_commands():
