@@ -74,6 +74,12 @@ class Worker:
         lacking = [n for n, file in enumerate(given.files) if stamp(Path(file)) != stamps[n]]
         self._folder.mkdir(exist_ok=True)
         copies = {given.files[n]: str(self._folder / f"{n}{Path(given.files[n]).suffix}") for n in lacking}
+        if given.parts and min(lacking, default=len(given.parts)) < len(given.parts):
+            # A folder travels whole, and its files keep the names by which its index knows them.
+            (folder := self._folder / "source").mkdir()
+            lacking = sorted({*lacking, *range(len(given.parts))})
+            copies |= {given.files[n]: str(folder / part) for n, part in enumerate(given.parts)}
+            copies[given.source] = str(folder)
         for copy in copies.values():
             Path(copy).touch()
         self._job = replace(given, copies=copies)

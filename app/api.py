@@ -73,7 +73,7 @@ def replay(
     wording = read_wording(user_path(transcript)) if transcript else None
     setup = load_setup(**options)
     sound = user_path(audio) if audio else None
-    return Replay(Recording(user_path(path), setup.rig.microphones, sound), setup, wording)
+    return Replay(Recording(user_path(path), setup.rig.microphones, sound, setup.rig.bag), setup, wording)
 
 
 def _updates(

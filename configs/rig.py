@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from lookwho.configs.bag import Bag
 from lookwho.configs.head import Head
 from lookwho.configs.section import Section
 
@@ -44,3 +45,4 @@ class Rig(Section, frozen=True):
     camera: Camera = Camera()
     microphones: Microphones = Microphones()
     head: Head | None = None
+    bag: Bag = Bag()

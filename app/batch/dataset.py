@@ -76,7 +76,7 @@ def _on_workers(
 
 
 def _size(job: Job) -> int:
-    return Path(job.source).stat().st_size if os.access(job.source, os.F_OK) else 0
+    return sum(Path(file).stat().st_size for file in job.files if os.access(file, os.F_OK))
 
 
 def _worth_ray(jobs: Sequence[Job]) -> bool:

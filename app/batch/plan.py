@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lookwho.core.errors import BadInput
-from lookwho.core.formats.paths import shown, user_path
+from lookwho.core.formats.paths import is_bag, shown, user_path
 from lookwho.core.formats.results import EVENTS, VIDEO, read_summary
 from lookwho.core.formats.table import Row, read_table
 from lookwho.core.gallery.names import name_key
@@ -31,7 +31,7 @@ MAX_OFFSET_S = 10
 
 
 def is_collection(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in LIST_SUFFIXES
+    return _is_folder(path) or path.suffix.lower() in LIST_SUFFIXES
 
 
 def plan(
@@ -44,7 +44,7 @@ def plan(
     if audio and len(jobs) > 1:
         raise BadInput(f"--audio goes with one recording, but there are {len(jobs)}")
     sources = [Path(job.source) for job in jobs]
-    root = Path(os.path.commonpath([*filter(Path.is_dir, paths), *(source.parent for source in sources)]))
+    root = Path(os.path.commonpath([*filter(_is_folder, paths), *(source.parent for source in sources)]))
     names = _names([source.relative_to(root) for source in sources])
     sound = str(_absolute(audio)) if audio else None
     return [
@@ -76,6 +76,10 @@ def _is_anothers(folder: Path, job: Job) -> bool:
     return elsewhere and summary.get("source_sample") != sample(source)  # or it has only been moved
 
 
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_bag(path)
+
+
 def _absolute(path: Path) -> Path:
     """Keeps the name of a link, which is the name that the user knows."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
@@ -98,16 +102,19 @@ def _listed_or_found(path: Path) -> Iterable[Job]:
 
 def _found(path: Path) -> Iterator[Job]:
     sources = [path]
-    if path.is_dir():
+    if _is_folder(path):
         sources = [
-            each for each in media_in(path) if each.name != VIDEO or not each.with_name(EVENTS).exists()
+            each
+            for each in media_in(path, bags=True)
+            if each.name != VIDEO or not each.with_name(EVENTS).exists()
         ]
     if not sources:
         raise BadInput(f"{path} holds no video or sound files")
     for source in sources:
         beside = [source.parent / (source.stem + suffix) for suffix in (".rttm", ".RTTM", ".uem", ".UEM")]
         labels = {file.suffix.lower(): str(file) for file in beside if os.access(file, os.F_OK)}
-        yield Job(str(source), "", labels=tuple(labels.values()) if ".rttm" in labels else ())
+        parts = tuple(sorted(file.name for file in source.glob("*") if file.is_file()))
+        yield Job(str(source), "", labels=tuple(labels.values()) if ".rttm" in labels else (), parts=parts)
 
 
 def _listed(row: Row) -> list[Job]:

@@ -92,7 +92,8 @@ def run_job(
 ) -> Summary:
     """`wording` is the user's own transcript, which takes the recogniser's place."""
     setup, source = job.fitted(setup), job.path_of(job.source)
-    recording = Recording(source, setup.rig.microphones, job.path_of(job.audio) if job.audio else None)
+    audio = job.path_of(job.audio) if job.audio else None
+    recording = Recording(source, setup.rig.microphones, audio, setup.rig.bag)
     size = recording.picture_size()
     setup = recording.fitted(setup)
     transcriber = None if wording else replay_transcriber(setup, all_cores=two_cores)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=user_path,
         metavar="PATH",
-        help="video or sound files, folders, or list files",
+        help="video or sound files, ROS bags, folders, or list files",
     )
     add("--out", required=True, type=user_path, metavar="DIR", help="each recording gets a folder in it")
     add("--video", action="store_true", help="also write annotated.mp4, with boxes, names and sound")
@@ -89,11 +89,13 @@ def _replay_one(job: "Job", args: argparse.Namespace) -> int:
     from lookwho.core.formats.results import read_summary
     from lookwho.core.pipeline.job import fingerprinted
     from lookwho.hardware.media.recording import Recording
+    from lookwho.loading import load_rig
     from lookwho.outputs.terminal import print_talk, printable, progress_bar
     from lookwho.study.replays import conclude, prepared
     from lookwho.words.imported import read_wording
 
-    Recording(Path(job.source), audio=args.audio)  # refuse what is not media before any download
+    # Refuses what is not media before any download.
+    Recording(Path(job.source), audio=args.audio, bag=load_rig(args.rig).bag)
     wording = read_wording(args.transcript) if args.transcript else None
     setup = _setup(args)
     if not wording:

@@ -8,9 +8,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from lookwho.configs.bag import Bag
 from lookwho.configs.rig import Microphones
 from lookwho.core.errors import BadInput
 from lookwho.core.formats.labels import Span
+from lookwho.core.formats.paths import is_bag
 from lookwho.core.formats.results import SUMMARY, Summary
 from lookwho.core.gallery.prints import spread
 from lookwho.core.geometry import Box
@@ -36,13 +38,14 @@ def recording_of(folder: Path, summary: Summary) -> Recording:
     source = folder / RECORDING if (folder / RECORDING).is_file() else Path(summary.get("source") or "")
     audio = Path(summary["audio"]) if summary.get("audio") else None
     for path in filter(None, (source, audio)):
-        if not path.is_file():
+        if not (path.is_file() or (path.is_dir() and is_bag(path))):
             raise BadInput(f"{folder}: its recording {path} is missing")
     try:
         microphones = msgspec.convert(summary.get("rig", {}).get("microphones", {}), Microphones)
+        bag = msgspec.convert(summary.get("rig", {}).get("bag", {}), Bag)
     except msgspec.ValidationError as error:
         raise BadInput(f"{folder / SUMMARY} has a rig that cannot be used: {error}") from error
-    recording = Recording(source, microphones, audio)
+    recording = Recording(source, microphones, audio, bag)
     changed = source.parent != folder and summary.get("source_sample") not in (None, sample(source))
     if changed and abs((recording.duration_s or 0) - summary.get("duration_s", 0)) > SAME_LENGTH_S:
         raise BadInput(f"{folder}: its recording {source} has changed since it was replayed")

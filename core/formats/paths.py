@@ -7,6 +7,8 @@ from pathlib import Path
 
 from lookwho.core.errors import BadInput
 
+BAG_SUFFIXES = frozenset({".bag", ".db3", ".mcap"})
+BAG_INDEX = "metadata.yaml"  # in the folder of a ROS 2 bag
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,31}://.*", re.DOTALL)  # bounded, or a search is quadratic
 
 
@@ -19,6 +21,15 @@ def user_path(given: str | Path) -> Path:
 
 def is_url(source: str | Path) -> bool:
     return isinstance(source, str) and _ADDRESS.match(source) is not None
+
+
+def is_bag(source: str | Path) -> bool:
+    """A ROS bag: one file, or a folder that is one recording."""
+    path = Path(source)
+    if is_url(source) or not os.path.isdir(path):  # noqa: PTH112  (it never raises)
+        return not is_url(source) and path.suffix in BAG_SUFFIXES
+    # Other programs write files of that name too.
+    return os.access(path / BAG_INDEX, os.R_OK) and b"rosbag2_bagfile" in (path / BAG_INDEX).read_bytes()
 
 
 def shown(source: str | Path) -> str:

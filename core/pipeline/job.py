@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lookwho.configs.rig import Rig
 from lookwho.core.errors import Failure
+from lookwho.core.formats.paths import BAG_INDEX, is_bag
 from lookwho.core.messages.base import Record
 from lookwho.core.messages.codec import encode
 from lookwho.core.messages.setup import Setup
@@ -31,10 +32,12 @@ class Job(Record, frozen=True):
     problem: str | None = None  # why its row of a list cannot be used
     fingerprint: str = ""
     copies: dict[str, str] = {}  # where a worker keeps the files that its node lacked  # noqa: RUF012
+    parts: tuple[str, ...] = ()  # the files in a source that is a folder, as a ROS 2 bag is
 
     @property
     def files(self) -> list[str]:
-        return [self.source, self.audio] if self.audio else [self.source]
+        own = [str(Path(self.source, part)) for part in self.parts] or [self.source]
+        return [*own, self.audio] if self.audio else own
 
     def path_of(self, file: str) -> Path:
         return Path(self.copies.get(file, file))
@@ -69,6 +72,7 @@ def failure_of(job: Job, work: Callable[[], object]) -> str | None:
 
 def sample(path: Path) -> str:
     """Tells recordings apart by their size and both ends, as a data set is too large to read twice."""
+    path = path / BAG_INDEX if path.is_dir() and is_bag(path) else path
     size = path.stat().st_size
     if not path.is_file():
         return ""

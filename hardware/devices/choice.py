@@ -23,6 +23,7 @@ def sources_for(rig: Rig, source: str | Path | None = None, audio: Path | None =
         return Sources(Stream(str(source), sound=True), Stream(str(source), sound=False), head)
     # Actors on a cluster have another working folder.
     path, sound_path = str(Path(source).absolute()), str(audio.absolute()) if audio else None
-    recording = Recording(source, rig.microphones, audio)  # refuses a bad file before Ray starts
-    poses = RecordedHead(path) if recording.has_poses else None
-    return Sources(Playback(path, True, sound_path), Playback(path, False, sound_path), poses, recording.rig)
+    recording = Recording(source, rig.microphones, audio, rig.bag)  # refuses a bad file before Ray starts
+    poses = RecordedHead(path, sound_path) if recording.has_poses else None
+    sound, picture = Playback(path, True, sound_path), Playback(path, False, sound_path)
+    return Sources(sound, picture, poses, recording.own_rig(rig))

@@ -25,17 +25,18 @@ class Playback(Source, frozen=True):
     audio: str | None = None
 
     def open(self, setup: Setup, *, again: bool) -> Device:
-        recording = Recording(self.path, setup.rig.microphones, self.audio)
+        recording = Recording(self.path, setup.rig.microphones, self.audio, setup.rig.bag)
         if self.sound:
             return Played(recording.has_sound, recording.sounds)
         return Played(recording.has_picture, recording.frames)
 
 
 class RecordedHead(Source, frozen=True):
-    """The poses in a recording of lookwho's own."""
+    """The poses in a recording of lookwho's own, or in a bag."""
 
     path: str
+    audio: str | None = None
 
     def open(self, setup: Setup, *, again: bool) -> Device:
-        recording = Recording(self.path)
+        recording = Recording(self.path, audio=self.audio, bag=setup.rig.bag)
         return Played(True, lambda first_tick: filter(None, recording.poses(first_tick)))

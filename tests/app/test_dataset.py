@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from lookwho.actors.cluster import RaySession
 from lookwho.actors.node import private_node
@@ -21,6 +22,7 @@ from lookwho.core.pipeline.job import Job
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.hardware.cast import PEOPLE_DIR
 from lookwho.hardware.media.recording import Recording
+from tests.hardware.media.bagging import bag_of
 from tests.hardware.media.making import write
 
 CLIP = PEOPLE_DIR / "ada/0.mp4"
@@ -187,6 +189,23 @@ class TestOnTwoNodes:
         rttm.write_text(rttm.read_text().replace("guest-1", "ada"))
         replay(*clips, "--again", "--same-people", "--address", cluster[0])
         assert [list(read_summary(tmp_path / "out" / name)["talk_time_s"]) for name in "01"] == [["ada"]] * 2
+
+    def test_a_bag_travels_whole_and_gives_the_answer_of_its_clip(
+        self, cluster, setup, tmp_path, monkeypatch
+    ):
+        from lookwho.batch.dataset import run_jobs
+
+        monkeypatch.chdir(tmp_path)
+        Path("set").mkdir()
+        bag_of(CLIP, Path("set/run"), fov_deg=60, pan_deg=40)
+        (job,) = plan([Path("set")])
+        job = replace(job, source="set/run")  # only this process finds it by that name
+        assert [failure for _, failure in run_jobs([job], setup, Path("out"), address=cluster[0])] == [None]
+        run_job(Job(str(CLIP), "clip"), setup, Path("out"))
+        bag, clip = (read_summary(Path("out", name)) for name in ("run", "clip"))
+        assert bag["talk_time_s"] == pytest.approx(clip["talk_time_s"], abs=0.2) and clip["talk_time_s"]
+        (face,) = json.loads(Path("out/run/events.jsonl").read_text().splitlines()[-1])["faces"]
+        assert face["azimuth_deg"] == pytest.approx(40, abs=4)
 
     def test_everything_travels_and_a_lost_node_costs_a_retry(
         self, cluster, setup, tmp_path, monkeypatch, caplog
