@@ -8,3 +8,4 @@ class Attention(Section, frozen=True):
     interruption_s: Positive = 0.8  # and to someone who cuts in, counted from the other's last word
     return_after_s: Positive = 3.0  # how long the head waits where it heard a voice but finds no face
     deadband_deg: Positive = 2.0  # a face this near the centre is left alone
+    prefer_facing: bool = False  # someone seen turned away must speak for `interruption_s` to draw the head

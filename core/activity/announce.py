@@ -9,6 +9,7 @@ from lookwho.core.messages.clock import tick_end_s
 from lookwho.core.messages.fusion import Event, Face, Focus, Remembered, Revision, Speaker, Verdict
 from lookwho.core.messages.sight import FaceReport
 from lookwho.core.parts import Inputs
+from lookwho.core.sight.facing import facing
 
 
 @dataclass
@@ -37,6 +38,7 @@ def announce(
 ) -> list[Message]:
     speakers, faces, remembered = [], [], []
     boxes_at_t = {report.face: report.box_at_t for report in inputs.all(FaceReport)}
+    yaws_deg = {report.face: report.yaw_deg for report in inputs.all(FaceReport)}
     for belief in sorted(beliefs, key=lambda belief: -belief.speaking):
         azimuth, elevation = (
             (round(float(deg), 1) for deg in belief.bearing) if belief.bearing else (None, None)
@@ -49,7 +51,11 @@ def announce(
         if belief.face is not None and belief.box:
             x, y, width, height = (round(float(value)) for value in boxes_at_t.get(belief.face) or belief.box)
             box = (x, y, width, height)
-            faces.append(Face(belief.face, box, belief.label, belief.known, speaking, azimuth, elevation))
+            yaw_deg = yaws_deg.get(belief.face)
+            turned = (None, None) if yaw_deg is None else (round(yaw_deg, 1), round(facing(yaw_deg), 2))
+            faces.append(
+                Face(belief.face, box, belief.label, belief.known, speaking, azimuth, elevation, *turned)
+            )
         elif belief.label:
             remembered.append(Remembered(belief.label, belief.known, azimuth))
     event = Event(tick_end_s(inputs.tick), tuple(speakers), tuple(sorted(faces, key=lambda face: face.id)))

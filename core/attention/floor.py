@@ -33,8 +33,8 @@ class Floor:
         """The voice may not be that of the person looked at: whoever has it is not cutting in."""
         self._paused = True
 
-    def taken(self, *, familiar: bool) -> bool:
-        """`familiar` says that the voice comes from where someone was seen."""
+    def taken(self, *, familiar: bool, averted: bool = False) -> bool:
+        """`familiar` says that the voice comes from where someone was seen, `averted` that they look away."""
         in_pause_s = self._settings.turn_after_s * (FAMILIAR if familiar else 1)
-        needed_s = in_pause_s if self._paused else self._settings.interruption_s
+        needed_s = in_pause_s if self._paused and not averted else self._settings.interruption_s
         return self._others_s >= needed_s - 1e-6

@@ -112,6 +112,9 @@ class Gaze:
             and self._voices.support(subject.bearing.azimuth_deg) > AGAINST
         ]
         seen = [speaker for speaker in speakers if speaker.face is not None]
+        averted = {face.id for face in faces if face.facing is not None and face.facing < 0.5}
+        averted = averted if self._settings.prefer_facing else set()
+        seen.sort(key=lambda speaker: speaker.face in averted)
         behind = self._behind(voices_deg, faces, verdict.event.speakers)
         subject = self._subject
         if behind:
@@ -124,6 +127,8 @@ class Gaze:
         if subject and subject.face is not None and not subject.images_deg and self._floor.silence_s > TICK_S:
             self._voices.fade()
         familiar = any(self._places.near(deg)[1] for deg in voices_deg)
+        nearest = nearest_face(faces, voices_deg[0]) if voices_deg and not behind else None
+        looks_away = (seen[0].face if seen else nearest and nearest.id) in averted
         if subject and held:
             self._check(subject, voices_deg, seen_speaking=any(s.face == subject.face for s in seen))
         elif (
@@ -132,7 +137,7 @@ class Gaze:
             and apart(self._motors.pose, subject.bearing.azimuth_deg) > 2 * ASIDE_DEG
         ):
             pass  # on the way, with nothing heard that could contradict the choice
-        elif self._floor.taken(familiar=familiar) and (seen or voices_deg or speakers):
+        elif self._floor.taken(familiar=familiar, averted=looks_away) and (seen or voices_deg or speakers):
             heard = self._heard(voices_deg[0], faces, verdict.event.speakers) if voices_deg else None
             self._turn_to(seen[0] if seen else behind or heard or speakers[0], voices_deg)
         elif subject and subject.face is None and self._floor.silence_s > self._settings.return_after_s:

@@ -23,6 +23,8 @@ class Face(Record, frozen=True):
     speaking: float
     azimuth_deg: float | None = None
     elevation_deg: float | None = None
+    yaw_deg: float | None = None  # from the line to the camera, positive to the person's own left
+    facing: float | None = None  # the probability that it is turned to the camera
 
 
 class Event(Record, frozen=True):

@@ -58,6 +58,7 @@ class FaceReport(Message, frozen=True):
     quality: float = 0.0  # of the embedding: 1 for a large, frontal, sharp face
     box_at_t: Box | None = None  # at the event's own time, two frames before `box`: this is the one to show
     articulation: Floats | None = None  # with `lips`, frames x signals that follow the sound of this mouth
+    yaw_deg: float | None = None  # from the line to the camera, positive to the person's own left
 
 
 class PictureRequest(Message, frozen=True):

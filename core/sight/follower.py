@@ -8,6 +8,7 @@ import numpy as np
 from lookwho.core.geometry import Box
 from lookwho.core.messages.sight import Detection
 from lookwho.core.parts import FaceDetector
+from lookwho.core.sight.facing import yaw_deg
 from lookwho.core.sight.picture import Picture
 from lookwho.core.sight.yunet import SURE_SCORE
 
@@ -21,6 +22,7 @@ GOOD_FACE_PX = 80
 class Sighting(NamedTuple):
     box: Box  # in frame pixels
     quality: float  # 1 for a large, frontal, sharp face
+    yaw_deg: float | None = None
 
 
 class Follower(Protocol):
@@ -49,7 +51,7 @@ class Redetector:
             near = math.dist(box.centre, guess.centre) < reach * guess.side
             if near and face.score >= min_score and 0.55 < box.side / guess.side < 1.8:
                 self._proven |= face.score >= PROOF_SCORE
-                sightings.append(Sighting(box, _quality(face, box.side)))
+                sightings.append(Sighting(box, _quality(face, box.side), yaw_deg(face)))
         return min(sightings, key=lambda seen: math.dist(seen.box.centre, guess.centre), default=None)
 
 

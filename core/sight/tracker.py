@@ -64,6 +64,7 @@ class _Track:
         self._always_read = parts.always_read
         self._flow = Flow()
         self._box: Box | None = None
+        self._yaw_deg: float | None = None  # when it was last seen
         self._tick = -1
         self._credit = 0  # ticks for which it may still be carried unseen
         self._doubted = False  # the face may have become another's since its last embedding
@@ -92,6 +93,7 @@ class _Track:
         self._reader.watch(list(crops.grey), local, crops.lips_sound)
         if not found:
             return FaceReport(crops.tick, self.face, None)
+        self._yaw_deg = seen.yaw_deg if seen else self._yaw_deg
         quality = seen.quality if seen and embedding is not None else 0.0
         lips = self._reader.read() if crops.read or self._always_read else None
         return FaceReport(
@@ -104,6 +106,7 @@ class _Track:
             quality,
             boxes[EVENT_FRAME],
             None if lips is None else self._reader.articulation,
+            self._yaw_deg,
         )
 
     def _embed(self, crops: Crops, seen: Sighting) -> Floats | None:

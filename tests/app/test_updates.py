@@ -64,3 +64,14 @@ def test_a_turn_that_is_reported_late_is_announced_too():
     updates = [builder.tell(Verdict(10, Event(2.0, (late,)))), *builder.conclude()]
     assert when(updates, "started") == [(2.0, "ada")]
     assert [(turn.person, turn.start_s) for _, turn in when(updates, "finished")] == [("ada", 0.6)]
+
+
+def test_a_turn_tells_how_much_of_it_was_spent_facing_the_camera():
+    builder = UpdateBuilder()
+    for tick, facing in enumerate([0.9, 0.9, 0.9, 0.1, None], start=1):
+        person = "guest-1" if tick < 3 else "ada"
+        faces = () if facing is None else (Face(1, (0, 0, 9, 9), person, False, 1, facing=facing),)
+        event = Event(tick_end_s(tick), (Speaker(person, False, None, None, 0.8),), faces)
+        builder.tell(Verdict(tick, event, aliases=(("guest-1", "ada"),) * (tick == 3)))
+    assert [turn.facing for turn in builder.conclude()[0].finished] == [0.6]
+    assert [turn.facing for _, turn in when(told("aaa"), "finished")] == [None]

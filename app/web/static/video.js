@@ -32,6 +32,7 @@ export function showVideo({ event, picture_size: given }) {
     const [left, top, width, height] = face.box.map((pixels, n) => `${(100 * pixels) / size[n % 2]}%`);
     Object.assign(box.style, { left, top, width, height });
     box.classList.toggle("speaking", event.speakers.some((speaker) => speaker.face === face.id));
+    box.classList.toggle("averted", (face.facing ?? 1) < 0.5);
     box.classList.toggle("low", face.box[1] + face.box[3] > 0.9 * size[1]);
     box.onclick = () => face.person && askName(face.person);
     tint(box, face.person);

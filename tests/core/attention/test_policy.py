@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from lookwho.bench.closed_loop import follow
+from lookwho.configs.attention import Attention
 from lookwho.configs.head import Head
 from lookwho.configs.rig import Camera, Microphones, Rig
+from lookwho.configs.settings import Settings
 from lookwho.core.attention.places import Places
 from lookwho.core.attention.policy import Gaze
 from lookwho.core.errors import BadInput
@@ -32,7 +34,7 @@ def person(name, azimuth_deg, *spans, height_m=0.0):
     return SoundSource(Talker(name, ()), (standing(Spot(azimuth_deg, 1.5, height_m)),), takes)
 
 
-def scripted(*, own_voice=False, camera=True, trusted=True):
+def scripted(*, own_voice=False, camera=True, trusted=True, averted=()):
     def senses(setup, room):
         people, microphones = room.scenario.people, setup.rig.microphones
 
@@ -44,7 +46,10 @@ def scripted(*, own_voice=False, camera=True, trusted=True):
                 bearing, speaks = who.spot(times_s[-1]).bearing, who.speaking(times_s[2])
                 seen = camera and abs(wrap_deg(bearing.azimuth_deg - pan_deg)) < 36
                 if seen:
-                    faces.append(Face(index, (0, 0, 9, 9), who.name, True, float(speaks), *bearing))
+                    facing = float(who.name not in averted)
+                    faces.append(
+                        Face(index, (0, 0, 9, 9), who.name, True, float(speaks), *bearing, facing=facing)
+                    )
                 if speaks and who.speaking(times_s[2] - 0.3):
                     speakers.append(Speaker(who.name, True, index if seen else None, None, 0.9))
                 if speaks:
@@ -60,9 +65,11 @@ def scripted(*, own_voice=False, camera=True, trusted=True):
     return senses
 
 
-def run(*people, seconds=8, rig=STEREO_RIG, **options):
+def run(*people, seconds=8, rig=STEREO_RIG, prefer_facing=False, **options):
     scenario = Scenario(seconds, people, rig=rig)
-    track = follow(Setup(), scenario, scripted(**options))
+    track = follow(
+        Setup(Settings(attention=Attention(prefer_facing=prefer_facing))), scenario, scripted(**options)
+    )
     return np.array(track), looks(scenario, track)
 
 
@@ -77,6 +84,15 @@ def test_turns_to_a_voice_out_of_view_and_centres_the_face(rig):
     assert max(first.overshoot_deg, second.overshoot_deg) < 1
     assert at(track, 3) == pytest.approx((60, 15), abs=2)
     assert track[-1] == pytest.approx((-15, 0), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("prefer", "averted", "drawn"), [(True, "b", False), (True, "", True), (False, "b", True)]
+)
+def test_a_short_remark_by_someone_turned_away_can_be_passed_over(prefer, averted, drawn):
+    people = person("a", 0, (0.5, 2)), person("b", 25, (3, 3.6), (5, 8))
+    track, _ = run(*people, prefer_facing=prefer, averted=averted)
+    assert (at(track, 4.8)[0] > 20) == drawn and track[-1, 0] == pytest.approx(25, abs=2)
 
 
 def test_goes_by_sight_alone_while_fusion_distrusts_direction():
