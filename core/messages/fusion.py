@@ -23,6 +23,8 @@ class Face(Record, frozen=True):
     speaking: float
     azimuth_deg: float | None = None
     elevation_deg: float | None = None
+    yaw_deg: float | None = None  # from the line to the camera, positive to the person's own left
+    facing: float | None = None  # the probability that it is turned to the camera
 
 
 class Event(Record, frozen=True):
@@ -67,6 +69,7 @@ class Verdict(Message, frozen=True):
     # (old, new) in order, for each label that has just become another as a whole: by a merge, or by the user.
     aliases: tuple[tuple[str, str], ...] = ()
     revision: Revision = Revision()
+    trusts_direction: bool = True  # False while voices keep disagreeing with the faces that speak
 
 
 class LastPass(Message, frozen=True):
