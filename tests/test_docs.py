@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need devices, a cluster, the network, a person or minutes. Here they must only parse.
 NOT_RUN = re.compile(
     r"^lookwho (live|review|doctor|demo|bench|train|models)"
-    r"|^lookwho \w+ study (guest-1 \"Ada Lovelace\"|--format txt)$"  # they follow a run with the recogniser
+    r"|^lookwho \w+ study (guest-1 Ada|--format txt)$"  # they follow a run with the recogniser
     r"|--live|--address|--transcribe|DATA|runs/|mine\.toml"
 )
 
