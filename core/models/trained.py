@@ -31,7 +31,8 @@ def read_trained(path: Path) -> Fit:
         shipped = {f"{part}.{name}": array for name, array in _shipped(part).items()}
         if own.keys() != shipped.keys() or not all(_suits(name, own[name], shipped[name]) for name in own):
             raise BadInput(
-                f"{path} was not written by this version's `lookwho train`: delete it, and train it again"
+                f"{path} was not written by `lookwho train`, or by another version of it: "
+                "train again, into a new file"
             )
     return arrays
 

@@ -55,7 +55,7 @@ def test_the_report_needs_nothing_else_and_seeks(report, page):
     start_s = position(page)
     assert start_s < 1.5
     page.get_by_role("slider").press("ArrowRight")
-    assert position(page) == pytest.approx((round(start_s / 0.2) + 1) * 0.2, abs=0.01)  # on to the next tick
+    assert position(page) == pytest.approx(start_s + 0.2, abs=0.01)
     expect(page.locator("li")).to_have_class("row speaking")
     assert all(url.startswith(("blob:", "data:")) for url in page.fetched[1:])
     page.set_viewport_size({"width": 340, "height": 700})
