@@ -32,7 +32,7 @@ build/wheel: .venv/installed FORCE
 build/install-%: build/wheel
 	$(if $(filter newest,$*),$(NEWEST_PYTHON),$(OLDEST_PYTHON)) -m venv --clear $@
 	$@/bin/pip install --quiet --no-compile $(if $(filter oldest,$*),--constraint $</oldest.txt) \
-		$</*.whl hypothesis pytest pytest-timeout
+		"$$(echo $</*.whl)[transcribe]" hypothesis pytest pytest-timeout
 	$@/bin/pytest --quiet --disable-warnings -p no:cacheprovider --basetemp $@/tmp tests/test_first_steps.py tests/hardware/media
 
 FORCE:
