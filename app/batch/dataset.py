@@ -12,6 +12,7 @@ from typing import TypeVar
 from lookwho.batch.replaying import default_workers, gains_from_actors, run_job
 from lookwho.core.errors import BadInput, Failure
 from lookwho.core.formats.results import EVENTS, TIMELINE, TRANSCRIPT, TURNS, read_summary
+from lookwho.core.formats.timeline_file import read_timeline
 from lookwho.core.gallery.names import name_key
 from lookwho.core.messages.setup import Setup
 from lookwho.core.pipeline.job import Job, failure_of
@@ -20,6 +21,7 @@ from lookwho.outputs.tables import Figures, Rows
 from lookwho.outputs.terminal import progress_bar, with_progress
 from lookwho.scoring.pairing import Found, Labels, Scored, ranking, read_labels, score
 from lookwho.scoring.turns import Score, total
+from lookwho.words.stored import relabel_words
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,12 @@ def run_jobs(
         ended = _on_workers(jobs, setup, out, workers or (None if address else default_workers()), address)
     else:
         ended = _here(jobs, setup, out, 1, None)
-    yield from ended
+    with contextlib.closing(ended):
+        for job, failure in ended:
+            if address and not failure:  # words that were kept from an earlier run get the new speakers
+                with contextlib.suppress(BadInput):
+                    relabel_words(out / job.name, read_timeline(out / job.name / TIMELINE))
+            yield job, failure
 
 
 def _here(jobs: Sequence[Job], setup: Setup, out: Path, workers: int | None, address: str | None) -> Ended:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lookwho.core.errors import BadInput
-from lookwho.core.formats.results import TRANSCRIPT, Results, read_summary, spans_of
+from lookwho.core.formats.results import TRANSCRIPT, Results, same_sound, spans_of
 from lookwho.core.timeline.timeline import Timeline
 from lookwho.scoring.runs import Run
 from lookwho.words.speakers import with_speakers
@@ -33,8 +33,7 @@ def transcript_of(run: Run, wording: Wording | None = None) -> Transcript | None
 
 def earlier_wording(results: Results) -> Wording | None:
     """The words that an earlier run found in the same sound, which a rerun need not lose."""
-    earlier = read_summary(results.folder)
-    if any(earlier.get(key) != results.extra[key] for key in ("source_sample", "audio")):
+    if not same_sound(results.folder, results.extra):
         return None
     try:
         return stored_wording(results.folder)

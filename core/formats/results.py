@@ -144,6 +144,9 @@ def receiving(folder: Path) -> Iterator[Path]:
     try:
         (folder / RERUN).mkdir()
         yield folder / RERUN
+        words, new_words = folder / TRANSCRIPT, folder / RERUN / TRANSCRIPT
+        if words.exists() and not new_words.exists() and same_sound(folder, read_summary(folder / RERUN)):
+            shutil.copy(words, new_words)  # the node that made the results knew nothing of them
         _take_over(folder)
     finally:
         shutil.rmtree(folder / RERUN, ignore_errors=True)
@@ -191,6 +194,12 @@ def read_summary(folder: Path) -> Summary:
     except (OSError, ValueError):
         return {}
     return summary if isinstance(summary, dict) else {}
+
+
+def same_sound(folder: Path, summary: Summary) -> bool:
+    """Whether the results in a folder are of the sound that a new summary describes."""
+    earlier = read_summary(folder)
+    return all(earlier.get(key) == summary.get(key) for key in ("source_sample", "audio"))
 
 
 def refuse_newer(folder: Path) -> None:

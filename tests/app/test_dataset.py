@@ -190,6 +190,16 @@ class TestOnTwoNodes:
         replay(*clips, "--again", "--same-people", "--address", cluster[0])
         assert [list(read_summary(tmp_path / "out" / name)["talk_time_s"]) for name in "01"] == [["ada"]] * 2
 
+    def test_a_rerun_keeps_the_words_and_gives_them_the_new_speakers(self, cluster, replay, tmp_path):
+        clips = [shutil.copy(PEOPLE_DIR / f"ada/{n}.mp4", tmp_path) for n in range(2)]
+        (tmp_path / "words.srt").write_text("1\n00:00:00,800 --> 00:00:01,500\nhello there\n")
+        replay(clips[0], "--transcript", tmp_path / "words.srt")
+        path = tmp_path / "out/0/transcript.json"
+        path.write_text(path.read_text().replace("guest-1", "guest-9"))
+        replay(*clips, "--again", "--address", cluster[0])
+        (turn,) = json.loads(path.read_text())["turns"]
+        assert (turn["person"], turn["text"]) == ("guest-1", "hello there")
+
     def test_a_bag_travels_whole_and_gives_the_answer_of_its_clip(
         self, cluster, setup, tmp_path, monkeypatch
     ):
